@@ -1,0 +1,1 @@
+//! DLS: takes a delivery from Landing to Published.

@@ -1,0 +1,1 @@
+//! INGEST: exports from source systems to Landing.

@@ -1,0 +1,1 @@
+//! Iceberg tables, and sandboxed SQL over them.

@@ -1,0 +1,1 @@
+//! Work items, leases, retries and commits.

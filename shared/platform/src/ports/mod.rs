@@ -1,0 +1,15 @@
+mod clock;
+mod metadata;
+mod objects;
+mod presence;
+mod progress;
+mod queue;
+mod secrets;
+
+pub use clock::*;
+pub use metadata::*;
+pub use objects::*;
+pub use presence::*;
+pub use progress::*;
+pub use queue::*;
+pub use secrets::*;

@@ -1,0 +1,40 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::About;
+use crate::Name;
+
+/// How to reach a source system. A system has one connection.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection {
+    /// The system's name, which is also the schema of its tables.
+    pub system: Name,
+    /// What kind of system it is.
+    #[serde(rename = "type")]
+    pub connection_type: ConnectionType,
+    /// The driver. Needed for a database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<Operator>,
+    /// The database's address with its user and password, best given as `${secret:NAME}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Text for the column `__service` of every exported row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub add_service_col_val: Option<String>,
+    #[serde(flatten)]
+    pub about: About,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ConnectionType {
+    Database,
+    Manual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Operator {
+    Postgresql,
+}

@@ -1,0 +1,80 @@
+//! What users write. Each type here is the only source of its JSON Schema and its validation.
+//!
+//! `${var:NAME}` is replaced when files are read. `${secret:NAME}` stays as it is written, also in
+//! the store, and is resolved only where it is used.
+
+mod connection;
+mod export;
+mod settings;
+mod sourcefile;
+
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use connection::{Connection, ConnectionType, Operator};
+pub use export::Export;
+pub use settings::Settings;
+pub use sourcefile::{
+    Compression, Field, FileType, Level, Normalization, OnDrift, Sourcefile, TargetMethod,
+};
+
+use crate::{Name, SourceId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Definition {
+    Connection(Connection),
+    Export(Export),
+    Sourcefile(Sourcefile),
+}
+
+impl Definition {
+    pub fn id(&self) -> DefinitionId {
+        match self {
+            Self::Connection(connection) => DefinitionId::Connection(connection.system.clone()),
+            Self::Export(export) => DefinitionId::Export(export.source()),
+            Self::Sourcefile(sourcefile) => DefinitionId::Sourcefile(sourcefile.source()),
+        }
+    }
+}
+
+/// What no two definitions of a project may share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DefinitionId {
+    Connection(Name),
+    Export(SourceId),
+    Sourcefile(SourceId),
+}
+
+impl Display for DefinitionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Connection(system) => write!(f, "connection {system}"),
+            Self::Export(source) => write!(f, "export {source}"),
+            Self::Sourcefile(source) => write!(f, "sourcefile {source}"),
+        }
+    }
+}
+
+/// The keys that every definition takes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct About {
+    /// What this is, for people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 255))]
+    pub description: Option<String>,
+    /// Names of the notification channels that answer for this.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
+    /// A folder to group this under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+}
+
+/// Keeps keys that were left at their default out of written definitions.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,222 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{About, is_default};
+use crate::{DataType, Name, SourceId};
+
+/// The data contract of a source: how its files are read, and what its tables hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sourcefile {
+    /// The system that the source belongs to.
+    pub system: Name,
+    /// The source's name, and that of its main table.
+    pub source_filename: Name,
+    #[serde(flatten)]
+    pub about: About,
+    /// An inactive source archives its deliveries but does not publish them.
+    #[serde(default = "yes", skip_serializing_if = "is_yes")]
+    pub active: bool,
+    /// The files' format. By default it is taken from each file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_type: Option<FileType>,
+    /// The encoding of text with no byte-order mark, such as `windows-1252`. By default UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_encoding: Option<String>,
+    /// The character between CSV cells. By default a comma, semicolon, tab or bar is recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column_delimiter: Option<char>,
+    /// How dates are written, such as `DD/MM/YYYY`, where the values leave doubt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_format: Option<String>,
+    /// `.` or `,`, where the values leave doubt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimal_separator: Option<char>,
+    /// How Raw is compressed. Files that are compressed already are stored as they are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file_compression_type: Compression,
+    /// From 1 (fastest) to 9 (smallest).
+    #[serde(default = "fastest", skip_serializing_if = "is_fastest")]
+    #[schemars(range(min = 1, max = 9))]
+    pub file_compression_level: u8,
+    /// Whether each delivery is profiled.
+    #[serde(default = "yes", skip_serializing_if = "is_yes")]
+    pub enable_profiler: bool,
+    /// How a delivery changes the tables. By default `OVERWRITE` for exports and `TRANSACTION` for
+    /// files, fixed at the first delivery.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_method: Option<TargetMethod>,
+    /// How nested records become tables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target_normalization: Normalization,
+    /// A delivery with a larger share of rejects is held.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(min = 0, max = 100))]
+    pub max_rejected_percent: f64,
+    /// An `OVERWRITE` that would shrink a table of 100 rows or more by a larger share, or empty
+    /// any table, is held. 100 turns this off.
+    #[serde(default = "half", skip_serializing_if = "is_half")]
+    #[schemars(range(min = 0, max = 100))]
+    pub max_delete_percent: f64,
+    /// What happens to a field that the contract lacks. By default `report` when there are
+    /// `fields`, and `evolve` when there are none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_drift: Option<OnDrift>,
+    /// The fields of a record. Without them the contract is inferred from every row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
+}
+
+impl Sourcefile {
+    /// What holds for a source that has no sourcefile.
+    pub fn implied(source: &SourceId) -> Self {
+        Self {
+            system: source.system.clone(),
+            source_filename: source.name.clone(),
+            about: About::default(),
+            active: yes(),
+            file_type: None,
+            file_encoding: None,
+            column_delimiter: None,
+            date_format: None,
+            decimal_separator: None,
+            file_compression_type: Compression::default(),
+            file_compression_level: fastest(),
+            enable_profiler: yes(),
+            target_method: None,
+            target_normalization: Normalization::default(),
+            max_rejected_percent: 0.0,
+            max_delete_percent: half(),
+            on_drift: None,
+            fields: Vec::new(),
+        }
+    }
+
+    pub fn source(&self) -> SourceId {
+        SourceId::new(self.system.clone(), self.source_filename.clone())
+    }
+
+    pub fn drift_rule(&self) -> OnDrift {
+        self.on_drift.unwrap_or(if self.fields.is_empty() {
+            OnDrift::Evolve
+        } else {
+            OnDrift::Report
+        })
+    }
+}
+
+/// One key of a record: a value, an object or a list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Field {
+    /// The key or header as the file has it.
+    pub field_key: String,
+    /// The column's name, or on a list its table's. By default the key in lower snake case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field_alias: Option<String>,
+    /// Marks an object or a list, which has `fields` of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<Level>,
+    /// `Varchar[(n)]`, `Integer`, `Decimal[(p,s)]`, `Float`, `Boolean`, `Date`, `Time`,
+    /// `Timestamp`, `TimestampTz`, `Binary` or `Json`. Inferred when left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_type: Option<DataType>,
+    /// How this field's dates are written, instead of the sourcefile's `dateFormat`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_format: Option<String>,
+    /// Becomes the column's comment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// A record without a value here is rejected.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
+    /// The field's place in the key, from 1. With 0 it is not in the key.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub key_order: u32,
+    /// Keeps the field out of every zone after Raw.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclude_field: bool,
+    /// Keeps the field out of the profile.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclude_from_profiling: bool,
+    /// Keeps the field's values out of profiles and messages.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive: bool,
+    /// What the field is about, such as `Contact`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field_domain: Option<String>,
+    /// Reads empty text as NULL.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub empty_as_null: bool,
+    /// The fields of an object, or of a list's items. A plain item has the key `value`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Level {
+    Object,
+    List,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum FileType {
+    Csv,
+    Json,
+    Parquet,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    #[default]
+    Gzip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum TargetMethod {
+    Transaction,
+    Overwrite,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Normalization {
+    #[default]
+    Lists,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnDrift {
+    Evolve,
+    Report,
+    Hold,
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn is_yes(flag: &bool) -> bool {
+    *flag
+}
+
+fn fastest() -> u8 {
+    1
+}
+
+fn is_fastest(level: &u8) -> bool {
+    *level == fastest()
+}
+
+fn half() -> f64 {
+    50.0
+}
+
+fn is_half(percent: &f64) -> bool {
+    *percent == half()
+}

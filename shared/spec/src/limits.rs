@@ -1,0 +1,11 @@
+//! Past a limit the answer is a quick refusal that names it.
+
+/// Levels of nesting in JSON or YAML.
+pub const NESTING: usize = 64;
+pub const RECORD_BYTES: usize = 64 << 20;
+pub const COLUMNS: usize = 2_000;
+pub const TABLES: usize = 500;
+/// How many times its size a gzip may expand, once past [`EXPANSION_FREE_BYTES`].
+pub const EXPANSION: u64 = 1_000;
+pub const EXPANSION_FREE_BYTES: u64 = 1 << 30;
+pub const DEFINITION_BYTES: usize = 2 << 20;

@@ -1,0 +1,160 @@
+use std::fmt::{self, Display};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Location;
+use crate::{Error, SourceId};
+
+/// Counts from 1 within a source, in the order of arrival.
+pub type DeliveryId = u64;
+
+/// One dropped file, or the parts of one export run, and its trace through the zones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub source: SourceId,
+    pub id: DeliveryId,
+    /// The file's name, or the export's with its slot.
+    pub name: String,
+    pub origin: Origin,
+    pub parts: Vec<Part>,
+    /// A hash of a dropped file's bytes, by which a repeat is known.
+    pub digest: Option<String>,
+    pub state: DeliveryState,
+    /// Whether a user has let it past its rejects and holds.
+    pub released: bool,
+    pub steps: Steps,
+    pub counts: Option<Counts>,
+    /// The manifest of its Trusted files.
+    pub trusted: Option<Location>,
+    pub profile: Option<Location>,
+    pub notices: Vec<String>,
+    /// Why it is held or has failed.
+    pub problem: Option<Error>,
+}
+
+impl Delivery {
+    pub fn landed(
+        source: SourceId,
+        id: DeliveryId,
+        name: String,
+        origin: Origin,
+        parts: Vec<Part>,
+        at: Timestamp,
+    ) -> Self {
+        Self {
+            source,
+            id,
+            name,
+            origin,
+            parts,
+            digest: None,
+            state: DeliveryState::Landed,
+            released: false,
+            steps: Steps {
+                landed: at,
+                archived: None,
+                trusted: None,
+                published: None,
+            },
+            counts: None,
+            trusted: None,
+            profile: None,
+            notices: Vec::new(),
+            problem: None,
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.bytes).sum()
+    }
+}
+
+impl Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: delivery {} ({})", self.source, self.id, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Origin {
+    File,
+    Export { run: u64, slot: Timestamp },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Part {
+    pub landing: Location,
+    /// The size as it arrived.
+    pub bytes: u64,
+    pub raw: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DeliveryState {
+    Landed,
+    Archived,
+    Trusted,
+    Published,
+    /// Waits for a user to release, skip or replay it.
+    Held,
+    /// A stage gave up on it, for a reason other than its content.
+    Failed,
+    Skipped,
+    /// Has the same name and bytes as an earlier delivery, and changed nothing.
+    Repeat {
+        of: DeliveryId,
+    },
+    /// A later delivery overwrote the tables before this one was published.
+    Superseded,
+    /// Archived only, because its source is inactive.
+    Inactive,
+}
+
+impl DeliveryState {
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Landed | Self::Archived | Self::Trusted)
+    }
+
+    pub fn needs_attention(self) -> bool {
+        matches!(self, Self::Held | Self::Failed)
+    }
+}
+
+impl Display for DeliveryState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Repeat { .. } => f.write_str("repeat"),
+            plain => f.write_str(&format!("{plain:?}").to_lowercase()),
+        }
+    }
+}
+
+/// When the delivery reached each zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steps {
+    pub landed: Timestamp,
+    pub archived: Option<Timestamp>,
+    pub trusted: Option<Timestamp>,
+    pub published: Option<Timestamp>,
+}
+
+/// Records, where read = accepted + rejected.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub read: u64,
+    pub rejected: u64,
+    /// The accepted rows of each table, the main one first.
+    pub tables: IndexMap<String, u64>,
+}
+
+impl Counts {
+    pub fn accepted(&self) -> u64 {
+        self.read - self.rejected
+    }
+}

@@ -1,0 +1,54 @@
+//! What Sluss stores about its own work.
+
+mod delivery;
+mod location;
+mod run;
+mod source;
+
+pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, Steps};
+pub use location::{Location, Zone};
+pub use run::{Run, RunState};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+pub use source::{Accepted, DataFile, SourceState, TableEntry, TableSet};
+
+use crate::{Error, Result};
+
+/// The version of every stored record, in metadata and in objects alike.
+pub const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: u32,
+    record: T,
+}
+
+pub fn encode<T: Serialize>(record: &T) -> Result<String> {
+    let format = FORMAT;
+    Ok(serde_json::to_string(&Envelope { format, record })?)
+}
+
+pub fn decode<T: DeserializeOwned>(stored: &[u8]) -> Result<T> {
+    let Envelope::<&RawValue> { format, record } = serde_json::from_slice(stored)?;
+    if format > FORMAT {
+        let message = format!("this data is in format {format}, and this Sluss reads {FORMAT}");
+        return Err(Error::refused(message).remedy("upgrade Sluss"));
+    }
+    // A contract nests as deep as its data, which is past the parser's default limit.
+    let mut parser = serde_json::Deserializer::from_str(record.get());
+    parser.disable_recursion_limit();
+    Ok(T::deserialize(&mut parser)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused_by_name() {
+        assert_eq!(decode::<u8>(encode(&7).unwrap().as_bytes()), Ok(7));
+        let error = decode::<u8>(br#"{"format":2,"record":{}}"#).unwrap_err();
+        assert!(error.message.contains("format 2"), "{error}");
+    }
+}
