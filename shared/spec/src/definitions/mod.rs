@@ -4,6 +4,7 @@
 //! the store, and is resolved only where it is used.
 
 mod connection;
+mod date_order;
 mod export;
 mod settings;
 mod sourcefile;
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use connection::{Connection, ConnectionType, Operator};
+pub use date_order::DateOrder;
 pub use export::Export;
 pub use settings::Settings;
 pub use sourcefile::{
