@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What every script starts with: strict mode, the folders, and the tool cache.
+
+set -euo pipefail
+
+ROOT=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export ROOT
+
+is_root() { [[ $EUID -eq 0 ]]; }
+has() { command -v "$1" >/dev/null; }
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "${0##*/}: $*"
+  exit 1
+}
+
+# need PROGRAM WHY
+need() { has "$1" || die "$1 is not on the PATH: $2"; }
+
+absolute() {
+  case $1 in
+    /*) printf '%s\n' "$1" ;;
+    *) printf '%s\n' "$PWD/$1" ;;
+  esac
+}
+
+# Root's cache is not in its home, because the user `nobody` runs PostgreSQL from it.
+if is_root; then
+  : "${SLUSS_CACHE:=/var/cache/sluss}"
+else
+  : "${SLUSS_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/sluss}"
+fi
+SLUSS_CACHE=$(absolute "$SLUSS_CACHE")
+export SLUSS_CACHE
+
+# install_once NAME INSTALLER [ARGS...]: makes $SLUSS_CACHE/NAME with `INSTALLER FOLDER ARGS...`.
+#
+# NAME is a link to the folder and is made last, so an install that is interrupted, or runs twice at
+# once, is never seen half done. The folder cannot be renamed instead: venvs and conda packages hold
+# their own path.
+install_once() {
+  local name=$1 installer=$2
+  shift 2
+  [[ -d $SLUSS_CACHE/$name ]] && return
+  say "Installing $name into $SLUSS_CACHE"
+  (
+    umask 022
+    mkdir -p "$SLUSS_CACHE" || die "cannot make the cache: set SLUSS_CACHE to a folder of yours"
+    attempt=$(mktemp -d "$SLUSS_CACHE/.$name.XXXXXX")
+    trap 'rm -rf "$attempt"' EXIT
+    chmod 755 "$attempt"
+    "$installer" "$attempt/files" "$@" >&2
+    trap - EXIT
+    ln -sfn "$attempt/files" "$SLUSS_CACHE/$name"
+  )
+}
