@@ -1,6 +1,9 @@
 //! A small key-value store, shaped by DynamoDB's limits, which every adapter enforces.
 
-use sluss_spec::Result;
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+
+use sluss_spec::{Context, Error, Result};
 
 pub const MAX_ITEM_BYTES: usize = 400_000;
 pub const MAX_TRANSACTION_WRITES: usize = 100;
@@ -22,6 +25,22 @@ impl Key {
             partition: partition.into(),
             sort: sort.into(),
         }
+    }
+
+    /// What the key adds to the size of its item.
+    pub fn bytes(&self) -> usize {
+        self.partition.len() + self.sort.len()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        check_key_part("a partition key", &self.partition, MAX_PARTITION_KEY_BYTES)?;
+        check_key_part("a sort key", &self.sort, MAX_SORT_KEY_BYTES)
+    }
+}
+
+impl Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}", self.sort, self.partition)
     }
 }
 
@@ -72,6 +91,13 @@ pub struct Range {
     pub limit: Option<usize>,
 }
 
+impl Range {
+    pub fn check(&self) -> Result<()> {
+        check_key_part("a partition key", &self.partition, MAX_PARTITION_KEY_BYTES)?;
+        check_limit("a prefix", self.prefix.len(), MAX_SORT_KEY_BYTES, "bytes")
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Page {
     pub items: Vec<Item>,
@@ -105,4 +131,44 @@ impl dyn Metadata + '_ {
             }
         }
     }
+}
+
+/// Refuses a transaction that is past a limit. Every adapter calls this before it writes.
+pub fn check_transaction(writes: &[Write]) -> Result<()> {
+    check_limit(
+        "a transaction",
+        writes.len(),
+        MAX_TRANSACTION_WRITES,
+        "writes",
+    )?;
+    let mut keys = HashSet::new();
+    let mut total = 0;
+    for Write { key, action, .. } in writes {
+        key.check()?;
+        if !keys.insert(key) {
+            return Err(Error::internal(format!("a transaction names {key} twice")));
+        }
+        let bytes = match action {
+            Action::Put(value) => key.bytes() + value.len(),
+            Action::Delete | Action::Check => key.bytes(),
+        };
+        check_limit("an item", bytes, MAX_ITEM_BYTES, "bytes").within(|| key)?;
+        total += bytes;
+    }
+    check_limit("a transaction", total, MAX_TRANSACTION_BYTES, "bytes")
+}
+
+fn check_key_part(what: &str, part: &str, most: usize) -> Result<()> {
+    if part.is_empty() {
+        return Err(Error::internal(format!("{what} in metadata is empty")));
+    }
+    check_limit(what, part.len(), most, "bytes")
+}
+
+fn check_limit(what: &str, count: usize, most: usize, unit: &str) -> Result<()> {
+    if count > most {
+        let message = format!("{what} in metadata has {count} {unit}, and the limit is {most}");
+        return Err(Error::refused(message));
+    }
+    Ok(())
 }
