@@ -1,1 +1,7 @@
 //! Iceberg tables, and sandboxed SQL over them.
+
+mod sql;
+mod table;
+
+pub use sql::{Catalogued, RowSink, Value, query, repeated_rows};
+pub use table::{TableChange, WriteMode, table_folder, write_table};

@@ -1,0 +1,15 @@
+//! SQL in a DuckDB that can read the files it is given, and nothing else.
+
+mod failure;
+mod query;
+mod repeats;
+mod session;
+mod shape;
+mod statement;
+mod syntax;
+mod views;
+
+pub use query::{RowSink, query};
+pub use repeats::repeated_rows;
+pub use shape::Value;
+pub use views::Catalogued;
