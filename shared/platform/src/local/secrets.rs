@@ -84,8 +84,15 @@ fn value(written: &str) -> Result<&str, &'static str> {
     let Some((inside, "")) = trimmed[1..].rsplit_once(quote) else {
         return Err("starts with a quote, but its line does not end with one");
     };
+    if inside.split(quote).skip(1).any(starts_comment) {
+        return Err("has a # after a quote, which may start a comment");
+    }
     if quote == '"' && inside.contains('\\') {
         return Err("has a backslash between double quotes, which may be an escape");
     }
     Ok(inside)
+}
+
+fn starts_comment(text: &str) -> bool {
+    text.starts_with(char::is_whitespace) && text.trim_start().starts_with('#')
 }

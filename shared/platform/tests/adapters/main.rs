@@ -1,0 +1,6 @@
+//! Each platform's adapters, put through the suite of their port and then through their own tests.
+
+#![cfg(test)]
+
+mod conformance;
+mod local;
