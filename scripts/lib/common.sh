@@ -3,7 +3,7 @@
 
 set -euo pipefail
 
-ROOT=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+ROOT=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 export ROOT
 
 is_root() { [[ $EUID -eq 0 ]]; }
@@ -54,4 +54,14 @@ install_once() {
     trap - EXIT
     ln -sfn "$attempt/files" "$SLUSS_CACHE/$name"
   )
+}
+
+# An installer for install_once: conda_create FOLDER PACKAGE
+conda_create() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"; }
+
+can_apt_install() { is_root && has apt-get; }
+
+apt_install() {
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "$@" >&2
 }

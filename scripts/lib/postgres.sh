@@ -37,8 +37,6 @@ find_postgres() {
 
 conda_postgres_bin() { printf '%s\n' "$SLUSS_CACHE/postgresql-$POSTGRES_FROM_CONDA/bin"; }
 
-conda_create() { micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"; }
-
 install_conda_postgres() {
   install_once "postgresql-$POSTGRES_FROM_CONDA" conda_create "postgresql=$POSTGRES_FROM_CONDA"
   is_usable_postgres "$(conda_postgres_bin)" ||
@@ -50,9 +48,8 @@ use_postgres() {
   find_postgres && return
   if has micromamba; then
     install_conda_postgres
-  elif is_root && has apt-get; then
-    apt-get update -qq >&2
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes postgresql >&2
+  elif can_apt_install; then
+    apt_install postgresql
   fi
   find_postgres ||
     die "PostgreSQL $POSTGRES_OLDEST or later is missing: install it (apt-get install postgresql," \

@@ -1,0 +1,54 @@
+"""Checks what each tool wrote against the input files."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from process import BenchError, Command, output, script
+from tables import Table
+
+ZONES = ("raw", "trusted", "profile", "published")
+
+
+@dataclass(frozen=True)
+class Digest:
+    rows: int
+    hash: str | None
+
+
+Expected = list[tuple[Table, Digest]]
+
+
+def run_digest(what: str, command: Command) -> Digest:
+    (row,) = json.loads(output(what, command))
+    return Digest(**row)
+
+
+def source_digest(table: Table, data: Path) -> Digest:
+    command = script("query_inputs.py", data, table.digest(table.source))
+    return run_digest(f"reading the source of {table.name}", command)
+
+
+def check_sluss(sluss: Path, project: Path, expected: Expected) -> None:
+    for table, right in expected:
+        sql = table.digest(table.loaded)
+        command: Command = [sluss, "-C", project, "query", "--format", "json", sql]
+        found = run_digest(f"querying bench.{table.name}", command)
+        if found != right:
+            raise BenchError(f"Sluss's bench.{table.name} has {found}, but its source has {right}")
+    for zone in ZONES:
+        if not any(path.is_file() for path in (project / ".sluss" / zone).rglob("*")):
+            raise BenchError(f"Sluss wrote no file to the zone {zone}")
+
+
+def check_dlt(folder: Path, expected: Expected) -> None:
+    for table, right in expected:
+        found = iceberg_rows(folder / "lake" / "bench" / table.name)
+        if found != right.rows:
+            raise BenchError(f"dlt's {table.name} has {found:,} rows, not {right.rows:,}")
+
+
+def iceberg_rows(table: Path) -> int:
+    versions = sorted(table.glob("metadata/*.metadata.json"))
+    snapshots = json.loads(versions[-1].read_bytes())["snapshots"] if versions else []
+    return int(snapshots[-1]["summary"]["total-records"]) if snapshots else 0

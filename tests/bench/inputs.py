@@ -1,0 +1,50 @@
+"""The benchmark's inputs: generated files, and a table in PostgreSQL."""
+
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from process import output, script
+from tables import ORDER_COLUMNS, literal
+
+
+def generated(cache: Path, rows: int, seed: int) -> Path:
+    """The folder with the input files, which are made once for each version of the generator."""
+    version = zlib.crc32(Path(__file__).with_name("generate.py").read_bytes())
+    folder = cache / f"bench-data-{rows}-{seed}-{version:08x}"
+    if not folder.is_dir():
+        print(f"Generating {rows:,} rows into {folder}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir=cache, prefix=".bench-data.") as attempt:
+            files = Path(attempt, "files")
+            files.mkdir()
+            output("generating the inputs", script("generate.py", files, str(rows), str(seed)))
+            files.rename(folder)
+    return folder
+
+
+def without_tls(url: str) -> str:
+    """Drivers differ in whether they take TLS when it is offered, so the URL has to say."""
+    if "sslmode=" in url:
+        return url
+    return f"{url}{'&' if '?' in url else '?'}sslmode=disable"
+
+
+def psql(url: str, sql: str) -> str:
+    return output("psql", ["psql", "--no-psqlrc", "-qAt", "--command", sql, url]).strip()
+
+
+@contextmanager
+def orders_in_postgres(url: str, data: Path) -> Iterator[None]:
+    """Fill public.orders, and drop it afterwards. If there already is one, fail and leave it."""
+    columns = ", ".join(f"{name} {kind}" for name, kind in ORDER_COLUMNS.items())
+    psql(url, f"CREATE TABLE public.orders ({columns}, PRIMARY KEY (id))")
+    try:
+        csv = literal(data / "orders.csv")
+        psql(url, f"\\copy public.orders FROM {csv} (FORMAT csv, HEADER, ENCODING 'UTF8')")
+        psql(url, "VACUUM (FREEZE, ANALYZE) public.orders")
+        yield
+    finally:
+        psql(url, "DROP TABLE public.orders")

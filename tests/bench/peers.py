@@ -1,0 +1,123 @@
+"""Run one peer on one input, writing into the current folder.
+
+The whole process is timed, so each case imports only what it uses. dlt writes Iceberg tables on its
+fastest back ends. The bare tools write Parquet files, with no archive, table or checks.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tables import literal, read_orders
+
+ZSTD = "(FORMAT parquet, COMPRESSION zstd)"
+ALL_ORDERS = "SELECT * FROM public.orders"
+
+
+def load_with_dlt(data: object, **hints: str) -> None:
+    import dlt
+
+    work = Path.cwd()
+    pipeline = dlt.pipeline(
+        "bench",
+        pipelines_dir=str(work / "state"),
+        dataset_name="bench",
+        destination=dlt.destinations.filesystem(str(work / "lake")),
+    )
+    pipeline.run(data, table_format="iceberg", **hints)
+
+
+def dlt_postgres() -> None:
+    from dlt.sources.sql_database import sql_table
+
+    url = os.environ["BENCH_URL"]
+    table = sql_table(
+        "postgresql+psycopg2:" + url.partition(":")[2],
+        "orders",
+        schema="public",
+        backend="connectorx",
+        backend_kwargs={"conn": url},
+    )
+    load_with_dlt(table)
+
+
+def connectorx_postgres() -> None:
+    import connectorx
+    import pyarrow.parquet
+
+    table = connectorx.read_sql(
+        os.environ["BENCH_URL"],
+        ALL_ORDERS,
+        return_type="arrow",
+        partition_on="id",
+        partition_num=os.cpu_count(),
+    )
+    pyarrow.parquet.write_table(table, "orders.parquet", compression="zstd")
+
+
+def adbc_postgres() -> None:
+    from adbc_driver_postgresql import dbapi
+    from pyarrow.parquet import ParquetWriter
+
+    with dbapi.connect(os.environ["BENCH_URL"]) as db, db.cursor() as cursor:
+        cursor.execute(ALL_ORDERS)
+        batches = cursor.fetch_record_batch()
+        with ParquetWriter("orders.parquet", batches.schema, compression="zstd") as file:
+            for batch in batches:
+                file.write_batch(batch)
+
+
+def dlt_csv(path: Path) -> None:
+    import duckdb
+
+    db = duckdb.connect()
+    db.execute("SET TimeZone = 'UTC'")
+    reader = db.execute(f"FROM {read_orders(path)}").to_arrow_reader(200_000)
+    assert reader is not None
+    load_with_dlt((batch for batch in reader), table_name="orders", primary_key="id")
+
+
+def duckdb_csv(path: Path) -> None:
+    import duckdb
+
+    duckdb.execute(f"COPY (FROM {read_orders(path)}) TO 'orders.parquet' {ZSTD}")
+
+
+def dlt_nested(path: Path) -> None:
+    with path.open(encoding="utf-8") as file:
+        chunks = iter(lambda: file.readlines(1 << 22), [])
+        pages = ([json.loads(line) for line in chunk] for chunk in chunks)
+        load_with_dlt(pages, table_name="documents")
+
+
+def duckdb_nested(path: Path) -> None:
+    import duckdb
+
+    duckdb.execute(f"""
+        CREATE TABLE d AS FROM read_json({literal(path)});
+        COPY (SELECT * EXCLUDE (lines, payments) FROM d) TO 'documents.parquet' {ZSTD};
+        COPY (SELECT id, unnest(lines, recursive := true) FROM d) TO 'lines.parquet' {ZSTD};
+        COPY (SELECT id, unnest(payments, recursive := true) FROM d) TO 'payments.parquet' {ZSTD}
+    """)
+
+
+CASES: dict[str, Callable[..., None]] = {
+    case.__name__: case
+    for case in (
+        dlt_postgres,
+        connectorx_postgres,
+        adbc_postgres,
+        dlt_csv,
+        duckdb_csv,
+        dlt_nested,
+        duckdb_nested,
+    )
+}
+
+if __name__ == "__main__":
+    os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
+    os.environ["DLT_DATA_DIR"] = str(Path.cwd() / "dlt")
+    name, *files = sys.argv[1:]
+    CASES[name](*map(Path, files))
