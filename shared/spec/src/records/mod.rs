@@ -2,11 +2,13 @@
 
 mod delivery;
 mod location;
+mod profile;
 mod run;
 mod source;
 
 pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, Steps};
 pub use location::{Location, Zone};
+pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
 pub use run::{Run, RunState};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
