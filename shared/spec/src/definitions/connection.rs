@@ -9,6 +9,7 @@ use crate::Name;
 #[serde(rename_all = "camelCase")]
 pub struct Connection {
     /// The system's name, which is also the schema of its tables.
+    #[schemars(extend("format" = "systemName"))]
     pub system: Name,
     /// What kind of system it is.
     #[serde(rename = "type")]
@@ -18,9 +19,11 @@ pub struct Connection {
     pub operator: Option<Operator>,
     /// The database's address with its user and password, best given as `${secret:NAME}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "secret"))]
     pub url: Option<String>,
     /// Text for the column `__service` of every exported row.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-alias" = "AddServiceColVal"))]
     pub add_service_col_val: Option<String>,
     #[serde(flatten)]
     pub about: About,

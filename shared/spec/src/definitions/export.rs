@@ -9,10 +9,12 @@ use crate::{Name, SourceId};
 #[serde(rename_all = "camelCase")]
 pub struct Export {
     /// The system whose connection is used.
+    #[schemars(extend("format" = "systemName"))]
     pub system: Name,
     /// The export's name, and that of its table.
     pub alias: Name,
     /// The table or view to read, as SQL names it: `public.orders`.
+    #[schemars(extend("format" = "notBlank"))]
     pub from_clause: String,
     /// How many times a run is tried again after a failure that may pass.
     #[serde(default = "default_retries")]

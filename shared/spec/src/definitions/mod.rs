@@ -6,6 +6,9 @@
 mod connection;
 mod date_order;
 mod export;
+mod problem;
+mod read;
+mod schema;
 mod settings;
 mod sourcefile;
 
@@ -17,7 +20,10 @@ use serde::{Deserialize, Serialize};
 pub use connection::{Connection, ConnectionType, Operator};
 pub use date_order::DateOrder;
 pub use export::Export;
-pub use settings::Settings;
+pub use problem::{Problem, SourceText};
+pub use read::{read_definitions, read_settings};
+pub use schema::{definitions_schema, settings_schema};
+pub use settings::{Channel, Network, Settings, Stack, Warehouse, WarehouseType};
 pub use sourcefile::{
     Compression, Field, FileType, Level, Normalization, OnDrift, Sourcefile, TargetMethod,
 };

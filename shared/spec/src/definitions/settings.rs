@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::schema::{SETTINGS, SETTINGS_ROOT};
 use crate::records::Zone;
 
 /// A project's `sluss.yaml`. Every key is optional.
@@ -10,22 +11,57 @@ use crate::records::Zone;
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
     /// The IANA time zone in which times are shown.
+    #[schemars(extend("format" = "timeZone"))]
     pub time_zone: String,
     /// The name of Landing's folder.
+    #[schemars(extend("format" = "zoneName"))]
     pub landing_zone_name: String,
     /// The name of Raw's folder.
+    #[schemars(extend("format" = "zoneName"))]
     pub raw_zone_name: String,
     /// The name of Trusted's folder.
+    #[schemars(extend("format" = "zoneName"))]
     pub trusted_zone_name: String,
     /// The name of Profile's folder.
+    #[schemars(extend("format" = "zoneName"))]
     pub profile_zone_name: String,
     /// The name of Published's folder.
+    #[schemars(extend("format" = "zoneName"))]
     pub published_zone_name: String,
     /// Values for `${var:NAME}` in definitions.
     pub vars: BTreeMap<String, String>,
+    /// How many days a delivery is kept in Trusted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-idle" = true))]
+    pub keep_data_in_trusted_for_days: Option<u32>,
+    /// The encodings to offer for a sourcefile.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-idle" = true, "format" = "encoding"))]
+    pub file_encodings: Vec<String>,
+    /// The database for native tables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-idle" = true))]
+    pub warehouse: Option<Warehouse>,
+    /// The channels that `owners` can name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("x-idle" = true))]
+    pub notifications: BTreeMap<String, Channel>,
+    /// What differs in each deployed stack.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("x-idle" = true))]
+    pub stacks: BTreeMap<String, Stack>,
 }
 
 impl Settings {
+    /// The keys that are set, but that nothing acts on in this version.
+    pub fn idle_keys(&self) -> Vec<&'static str> {
+        let set = serde_json::to_value(self).unwrap_or_default();
+        (SETTINGS.keys(SETTINGS_ROOT).iter())
+            .filter(|key| key.idle && set.get(&key.name).is_some())
+            .map(|key| key.name.as_str())
+            .collect()
+    }
+
     pub fn zone_name(&self, zone: Zone) -> &str {
         match zone {
             Zone::Landing => &self.landing_zone_name,
@@ -48,6 +84,75 @@ impl Default for Settings {
             profile_zone_name: "profile".into(),
             published_zone_name: "published".into(),
             vars: BTreeMap::new(),
+            keep_data_in_trusted_for_days: None,
+            file_encodings: Vec::new(),
+            warehouse: None,
+            notifications: BTreeMap::new(),
+            stacks: BTreeMap::new(),
         }
     }
+}
+
+/// A database that holds native tables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Warehouse {
+    /// What kind of database it is.
+    #[serde(rename = "type")]
+    pub warehouse_type: WarehouseType,
+    /// Its address, best given as `${secret:NAME}`, or the path of a DuckDB file.
+    #[schemars(extend("format" = "secret"))]
+    pub url: String,
+    /// The role that may read the tables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reader_role: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WarehouseType {
+    Postgresql,
+    Duckdb,
+}
+
+/// Where notifications go: a webhook, an e-mail address or both.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Channel {
+    /// The address to post to, best given as `${secret:NAME}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "secret"))]
+    pub webhook: Option<String>,
+    /// The address to write to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "notBlank"))]
+    pub email: Option<String>,
+}
+
+/// One deployment on AWS.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Stack {
+    /// The AWS region, such as `eu-north-1`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "notBlank"))]
+    pub region: Option<String>,
+    /// Values that replace the project's `vars` in this stack.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub vars: BTreeMap<String, String>,
+    /// Needed to reach private databases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<Network>,
+}
+
+/// Where in a VPC a stack runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Network {
+    /// The ids of the subnets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subnets: Vec<String>,
+    /// The ids of the security groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub security_groups: Vec<String>,
 }

@@ -9,6 +9,7 @@ use crate::{DataType, Name, SourceId};
 #[serde(rename_all = "camelCase")]
 pub struct Sourcefile {
     /// The system that the source belongs to.
+    #[schemars(extend("format" = "systemName"))]
     pub system: Name,
     /// The source's name, and that of its main table.
     pub source_filename: Name,
@@ -16,31 +17,38 @@ pub struct Sourcefile {
     pub about: About,
     /// An inactive source archives its deliveries but does not publish them.
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
+    #[schemars(!skip_serializing_if)]
     pub active: bool,
     /// The files' format. By default it is taken from each file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_type: Option<FileType>,
     /// The encoding of text with no byte-order mark, such as `windows-1252`. By default UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "encoding"))]
     pub file_encoding: Option<String>,
     /// The character between CSV cells. By default a comma, semicolon, tab or bar is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "delimiter"))]
     pub column_delimiter: Option<char>,
     /// How dates are written, such as `DD/MM/YYYY`, where the values leave doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "datePattern"))]
     pub date_format: Option<String>,
     /// `.` or `,`, where the values leave doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "decimalSeparator"))]
     pub decimal_separator: Option<char>,
     /// How Raw is compressed. Files that are compressed already are stored as they are.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub file_compression_type: Compression,
     /// From 1 (fastest) to 9 (smallest).
     #[serde(default = "fastest", skip_serializing_if = "is_fastest")]
-    #[schemars(range(min = 1, max = 9))]
+    #[schemars(!skip_serializing_if, range(min = 1, max = 9))]
     pub file_compression_level: u8,
     /// Whether each delivery is profiled.
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
+    #[schemars(!skip_serializing_if)]
     pub enable_profiler: bool,
     /// How a delivery changes the tables. By default `OVERWRITE` for exports and `TRANSACTION` for
     /// files, fixed at the first delivery.
@@ -48,15 +56,16 @@ pub struct Sourcefile {
     pub target_method: Option<TargetMethod>,
     /// How nested records become tables.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub target_normalization: Normalization,
     /// A delivery with a larger share of rejects is held.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(range(min = 0, max = 100))]
+    #[schemars(!skip_serializing_if, range(min = 0, max = 100))]
     pub max_rejected_percent: f64,
     /// An `OVERWRITE` that would shrink a table of 100 rows or more by a larger share, or empty
     /// any table, is held. 100 turns this off.
     #[serde(default = "half", skip_serializing_if = "is_half")]
-    #[schemars(range(min = 0, max = 100))]
+    #[schemars(!skip_serializing_if, range(min = 0, max = 100))]
     pub max_delete_percent: f64,
     /// What happens to a field that the contract lacks. By default `report` when there are
     /// `fields`, and `evolve` when there are none.
@@ -113,6 +122,7 @@ pub struct Field {
     pub field_key: String,
     /// The column's name, or on a list its table's. By default the key in lower snake case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "fieldAlias"))]
     pub field_alias: Option<String>,
     /// Marks an object or a list, which has `fields` of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -123,30 +133,37 @@ pub struct Field {
     pub data_type: Option<DataType>,
     /// How this field's dates are written, instead of the sourcefile's `dateFormat`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "datePattern"))]
     pub date_format: Option<String>,
     /// Becomes the column's comment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// A record without a value here is rejected.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub required: bool,
     /// The field's place in the key, from 1. With 0 it is not in the key.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub key_order: u32,
     /// Keeps the field out of every zone after Raw.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub exclude_field: bool,
     /// Keeps the field out of the profile.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub exclude_from_profiling: bool,
     /// Keeps the field's values out of profiles and messages.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub sensitive: bool,
     /// What the field is about, such as `Contact`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field_domain: Option<String>,
     /// Reads empty text as NULL.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
     pub empty_as_null: bool,
     /// The fields of an object, or of a list's items. A plain item has the key `value`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -177,6 +194,7 @@ pub enum Compression {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
+#[schemars(extend("x-synonyms" = { "replace": "OVERWRITE" }))]
 pub enum TargetMethod {
     Transaction,
     Overwrite,

@@ -1,0 +1,9 @@
+//! Rules across keys and across definitions. They look at whatever was valid, so a mistake in one
+//! key hides nothing about the others.
+
+mod fields;
+mod project;
+mod settings;
+
+pub use project::Project;
+pub use settings::check_settings;

@@ -1,0 +1,130 @@
+//! Rules for whole definitions, and between them.
+
+use std::collections::HashMap;
+
+use super::fields::check_fields;
+use crate::definitions::read::checked::Checked;
+use crate::definitions::read::suggest;
+use crate::definitions::{Problem, Settings};
+use crate::text;
+
+const DATABASE_KEYS: [(&str, &str); 2] = [("operator", "postgresql"), ("url", "${secret:NAME}")];
+
+#[derive(Default)]
+pub struct Project<'a> {
+    /// Each with its kind.
+    pub definitions: Vec<(&'a str, Checked<'a>)>,
+    /// Something could not be read, so a connection that is not found may still be there.
+    pub may_hide_connections: bool,
+}
+
+impl<'a> Project<'a> {
+    pub fn check(&self, settings: &Settings, problems: &mut Vec<Problem>) {
+        self.check_ids(problems);
+        self.check_exports(problems);
+        for (_, definition) in &self.definitions {
+            check_owners(definition, settings, problems);
+        }
+        for connection in self.of_kind("connection") {
+            check_connection(connection, problems);
+        }
+        for sourcefile in self.of_kind("sourcefile") {
+            check_fields(sourcefile, problems);
+        }
+    }
+
+    fn of_kind(&self, wanted: &str) -> impl Iterator<Item = &Checked<'a>> {
+        (self.definitions.iter())
+            .filter(move |(kind, _)| *kind == wanted)
+            .map(|(_, definition)| definition)
+    }
+
+    fn check_ids(&self, problems: &mut Vec<Problem>) {
+        let mut places = HashMap::new();
+        for (kind, definition) in &self.definitions {
+            let Some(id) = id(kind, definition) else {
+                continue;
+            };
+            if let Some(first) = places.get(&id) {
+                let message = format!("{id} is already defined at {first}");
+                problems.push(
+                    definition
+                        .at
+                        .problem(message, "remove or rename one of them"),
+                );
+            } else {
+                places.insert(id, definition.at);
+            }
+        }
+    }
+
+    fn check_exports(&self, problems: &mut Vec<Problem>) {
+        let connections: HashMap<_, _> = (self.of_kind("connection"))
+            .map(|connection| (connection.text("system"), connection))
+            .collect();
+        let all_are_known = !self.may_hide_connections && !connections.contains_key(&None);
+        let systems = (self.of_kind("connection")).filter_map(|found| found.text("system"));
+        let systems: Vec<_> = systems.collect();
+        for export in self.of_kind("export") {
+            let Some(system) = export.text("system") else {
+                continue;
+            };
+            let remedy = match connections.get(&Some(system)) {
+                Some(connection) if connection.text("type") == Some("manual") => format!(
+                    "give the connection at {} type: database, or remove this export",
+                    connection.at
+                ),
+                None if all_are_known => match suggest::slip_for(system, systems.iter().copied()) {
+                    None => format!("add a connection with system: {system} and type: database"),
+                    meant => suggest::remedy(meant, []),
+                },
+                _ => continue,
+            };
+            let message = format!("the system {system} has no database connection to export from");
+            problems.push(export.place_of("system").problem(message, remedy));
+        }
+    }
+}
+
+/// As `DefinitionId` shows it.
+fn id(kind: &str, definition: &Checked) -> Option<String> {
+    let system = definition.text("system")?;
+    let name = match kind {
+        "connection" => return Some(format!("{kind} {system}")),
+        "export" => definition.text("alias")?,
+        _ => definition.text("sourceFilename")?,
+    };
+    Some(format!("{kind} {system}.{name}"))
+}
+
+fn check_connection(connection: &Checked, problems: &mut Vec<Problem>) {
+    for (key, example) in DATABASE_KEYS {
+        match (connection.text("type"), connection.get(key)) {
+            (Some("database"), None) => problems.push(connection.at.problem(
+                format!("a database connection needs {key}"),
+                format!("add {key}: {example}"),
+            )),
+            (Some("manual"), Some(value)) => problems.push(value.at.problem(
+                format!("a manual connection takes no {key}"),
+                "remove it, or use type: database",
+            )),
+            _ => {}
+        }
+    }
+}
+
+fn check_owners(definition: &Checked, settings: &Settings, problems: &mut Vec<Problem>) {
+    let channels = &settings.notifications;
+    for owner in definition.items("owners") {
+        let name = owner.scalar().and_then(|name| name.as_str());
+        let Some(name) = name.filter(|name| !channels.contains_key(*name)) else {
+            continue;
+        };
+        let remedy = match text::nearest(name, channels.keys().map(String::as_str)) {
+            None => "add it under notifications in sluss.yaml".to_owned(),
+            nearest => suggest::remedy(nearest, []),
+        };
+        let message = format!("no notification channel is named {}", text::quoted(name));
+        problems.push(owner.at.problem(message, remedy));
+    }
+}

@@ -1,0 +1,100 @@
+//! The rules that one text value must meet, named by the `format` in its schema.
+
+use encoding_rs::Encoding;
+use jiff::tz::TimeZoneDatabase;
+use serde::Deserialize;
+
+use crate::definitions::DateOrder;
+use crate::text::quoted;
+use crate::{DataType, Error, Name, Result};
+
+/// Folders that Sluss keeps beside the zones.
+const RESERVED_ZONES: [&str; 2] = ["state", "scratch"];
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Format {
+    Name,
+    SystemName,
+    ZoneName,
+    DataType,
+    DatePattern,
+    DecimalSeparator,
+    Delimiter,
+    Encoding,
+    FieldAlias,
+    TimeZone,
+    NotBlank,
+    /// May hold `${secret:NAME}` or a password, so no message quotes it.
+    Secret,
+}
+
+impl Format {
+    /// The value as it is stored. `key` is only for messages.
+    pub fn read(self, key: &str, text: &str) -> Result<String> {
+        let keep_if = |valid: bool, fault: &str, remedy: &str| {
+            let refusal = || Error::invalid(format!("{key} {} {fault}", quoted(text)));
+            let kept = valid.then(|| text.to_owned());
+            kept.ok_or_else(|| refusal().remedy(remedy))
+        };
+        match self {
+            Self::Name => Ok(text.parse::<Name>()?.to_string()),
+            Self::SystemName => {
+                let name: Name = text.parse()?;
+                name.check_as_system()?;
+                Ok(name.to_string())
+            }
+            Self::ZoneName => keep_if(
+                !RESERVED_ZONES.contains(&text.parse::<Name>()?.as_str()),
+                "is a folder that Sluss keeps for itself",
+                "use another name",
+            ),
+            Self::DataType => Ok(text.parse::<DataType>()?.to_string()),
+            Self::DatePattern => keep_if(
+                DateOrder::of_format(text).is_some(),
+                "is not a known order of year, month and day",
+                "write it like YYYY-MM-DD, DD/MM/YYYY or MM/DD/YYYY",
+            ),
+            Self::DecimalSeparator => keep_if(
+                matches!(text, "." | ","),
+                "is neither a point nor a comma",
+                r#"write "." or ",""#,
+            ),
+            Self::Delimiter if text == r"\t" || text.eq_ignore_ascii_case("tab") => Ok("\t".into()),
+            Self::Delimiter => keep_if(
+                matches!(text.as_bytes(), [byte] if !b"\"'\r\n".contains(byte)),
+                "is not one ASCII character other than a quote or a line end",
+                r#"write the character in quotes, as in ";" or "|", or write tab"#,
+            ),
+            Self::Encoding => keep_if(
+                Encoding::for_label_no_replacement(text.as_bytes()).is_some(),
+                "is not a known encoding",
+                "use a name such as utf-8, utf-16, windows-1252 or shift_jis",
+            ),
+            Self::FieldAlias => keep_if(
+                is_field_alias(text),
+                "cannot name a column or a table",
+                "use letters, digits and _, and do not start with __",
+            ),
+            Self::TimeZone => keep_if(
+                is_time_zone(text),
+                "is not a known time zone",
+                "use an IANA name, such as Europe/Stockholm or UTC",
+            ),
+            Self::NotBlank | Self::Secret if text.trim().is_empty() => {
+                Err(Error::invalid(format!("{key} is empty")).remedy("give it a value"))
+            }
+            Self::NotBlank | Self::Secret => Ok(text.to_owned()),
+        }
+    }
+}
+
+fn is_field_alias(text: &str) -> bool {
+    let allowed = |c: char| c.is_alphanumeric() || c == '_';
+    !text.is_empty() && text.chars().all(allowed) && !text.starts_with("__")
+}
+
+fn is_time_zone(name: &str) -> bool {
+    let zone = TimeZoneDatabase::bundled().get(name);
+    zone.is_ok_and(|zone| !zone.is_unknown())
+}
