@@ -65,7 +65,11 @@ impl<'a> Setup<'a> {
             }
             self.readable.push(path);
         }
-        Ok(format!("[{}], hive_partitioning = false", joined(patterns)))
+        // A file's bounds leave NaN out, so a filter that trusted them would lose rows.
+        Ok(format!(
+            "[{}], hive_partitioning = false, can_have_nan = true",
+            joined(patterns)
+        ))
     }
 
     /// Shuts out all other files, and fixes the settings.

@@ -1,5 +1,7 @@
 //! Tables as views over their data files.
 
+use std::collections::HashSet;
+
 use iceberg::spec::{NestedFieldRef, PrimitiveType};
 use sluss_platform::Objects;
 use sluss_spec::records::TableEntry;
@@ -29,16 +31,19 @@ pub(super) fn definitions(
     let sql = sql.to_ascii_lowercase();
     let lists_tables = reads_catalogue(&sql);
     let mut statements = Vec::new();
-    for table in tables {
-        let Catalogued { system, entry } = table;
-        let named = mentions(&sql, &entry.name) && mentions(&sql, system.as_str());
+    let mut systems = HashSet::new();
+    for Catalogued { system, entry } in tables {
+        let system_named = mentions(&sql, system.as_str());
+        let schema = identifier(system.as_str());
+        if (system_named || lists_tables) && systems.insert(system) {
+            statements.push(format!("CREATE SCHEMA IF NOT EXISTS {schema}"));
+        }
+        let named = system_named && mentions(&sql, &entry.name);
         if named || lists_tables {
             let body = body(setup, objects, entry, named)
                 .within(|| format!("reading the table {system}.{}", entry.name))?;
-            let (schema, name) = (identifier(system.as_str()), identifier(&entry.name));
-            statements.push(format!(
-                "CREATE SCHEMA IF NOT EXISTS {schema}; CREATE VIEW {schema}.{name} AS {body}"
-            ));
+            let name = identifier(&entry.name);
+            statements.push(format!("CREATE VIEW {schema}.{name} AS {body}"));
         }
     }
     Ok(statements)

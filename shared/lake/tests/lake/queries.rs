@@ -163,3 +163,22 @@ fn an_endless_result_streams_until_the_sink_fails() {
     let result = query(&Project::new().platform, &[], sql, &mut Closing(10_000));
     assert_eq!(result, Err(Error::transient("closed")));
 }
+
+#[test]
+fn statistics_in_the_files_do_not_bend_answers() {
+    let mut project = Project::new();
+    let long = "z".repeat(200);
+    let columns = [(10, "f", "Float"), (11, "s", "Varchar")];
+    project.append(&table("t", &columns), &["1|a", &format!("NaN|{long}")]);
+    assert_eq!(
+        project.rows("select f from shop.t where f = 'nan'"),
+        ["NaN"]
+    );
+    assert_eq!(project.rows("select f from shop.t where f > 2"), ["NaN"]);
+    assert_eq!(project.rows("select max(f) from shop.t"), ["NaN"]);
+    assert_eq!(project.rows("select max(s) from shop.t"), [long]);
+
+    project.append(&table("t", &[(12, "f", "Integer")]), &["5"]);
+    assert_eq!(project.rows("from shop.t"), ["NULL", "NULL", "5"]);
+    assert_eq!(project.rows("select count(f), min(f) from shop.t"), ["1|5"]);
+}
