@@ -1,1 +1,32 @@
 //! INGEST: exports from source systems to Landing.
+//!
+//! An operator is a folder that implements `Operator`, and a line in `operator_of`. Errors leave
+//! it to the caller to say which connection or export they are about.
+
+mod job;
+mod operator;
+mod parts;
+mod postgresql;
+
+use sluss_platform::Platform;
+use sluss_spec::Result;
+use sluss_spec::definitions::{Connection, Export};
+
+pub use job::{ExportJob, Extract};
+use operator::operator_of;
+
+/// Writes an extract under the job's prefix. It blocks, and commits nothing: a failure may leave
+/// whole parts there, which belong to no delivery.
+pub fn export(platform: &Platform, job: &ExportJob) -> Result<Extract> {
+    operator_of(job.connection)?.export(platform, job)
+}
+
+/// Whether the system can be reached and lets us in.
+pub fn check_connection(platform: &Platform, connection: &Connection) -> Result<()> {
+    operator_of(connection)?.check_connection(platform, connection)
+}
+
+/// Whether what the export names exists, and all of it may be read.
+pub fn check_export(platform: &Platform, connection: &Connection, export: &Export) -> Result<()> {
+    operator_of(connection)?.check_export(platform, connection, export)
+}

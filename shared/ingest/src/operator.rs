@@ -1,0 +1,42 @@
+//! What an operator does, and which operators there are.
+
+use secrecy::SecretString;
+use sluss_platform::Platform;
+use sluss_spec::definitions::{self, Connection, Export};
+use sluss_spec::{Error, Result};
+
+use crate::{ExportJob, Extract};
+
+/// Reads one kind of source system.
+pub(crate) trait Operator {
+    fn check_connection(&self, platform: &Platform, connection: &Connection) -> Result<()>;
+
+    fn check_export(
+        &self,
+        platform: &Platform,
+        connection: &Connection,
+        export: &Export,
+    ) -> Result<()>;
+
+    fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Extract>;
+}
+
+/// The registry.
+pub(crate) fn operator_of(connection: &Connection) -> Result<&'static dyn Operator> {
+    match connection.operator {
+        Some(definitions::Operator::Postgresql) => Ok(&crate::postgresql::Postgresql),
+        None => Err(lacks(connection, "operator").remedy("name one, as in `operator: postgresql`")),
+    }
+}
+
+/// The connection's `url`, with its secrets filled in.
+pub(crate) fn url_of(platform: &Platform, connection: &Connection) -> Result<SecretString> {
+    match &connection.url {
+        Some(url) => platform.secrets.resolve(url),
+        None => Err(lacks(connection, "url").remedy("give it one, as in `url: ${secret:NAME}`")),
+    }
+}
+
+fn lacks(connection: &Connection, key: &str) -> Error {
+    Error::invalid(format!("connection {} has no {key}", connection.system))
+}

@@ -1,0 +1,157 @@
+//! Reads a table in ranges of its pages, on as many sessions as will join.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use sluss_formats::parallel::cores;
+use sluss_spec::{Context, Error, Result};
+
+use super::decode::CopyDecoder;
+use super::session::Session;
+use super::snapshot::{self, Table};
+use crate::parts::{Parts, WrittenRange};
+
+/// 8 MiB. Less is read sooner than another session logs in.
+const LEAST_PAGES: i64 = 1024;
+const PAGES: &str = "SELECT pg_relation_size($1::oid) / current_setting('block_size')::int8";
+
+pub(super) fn read(
+    leader: &mut Session,
+    table: &Table,
+    parts: &Parts,
+) -> Result<Vec<WrittenRange>> {
+    let pages = match table.relation.splittable {
+        true => leader.value(PAGES, &[&table.relation.oid.to_string()])?,
+        false => 0,
+    };
+    let work = Work {
+        table,
+        parts,
+        filters: filters(pages, cores()),
+        next: AtomicUsize::new(0),
+        failure: OnceLock::new(),
+    };
+    let written = match work.filters.len() {
+        1 => work.read_ranges(leader),
+        _ => work.read_with_followers(leader)?,
+    };
+    let outcome = work.failure.into_inner().map_or(Ok(written), Err);
+    outcome.within(|| format!("reading {}", table.relation.name))
+}
+
+/// A where clause for each range. The first and last are open, so no row can fall outside.
+fn filters(pages: i64, sessions: usize) -> Vec<String> {
+    let ranges = (pages / LEAST_PAGES).clamp(1, sessions as i64);
+    let start = |range: i64| format!("'({},0)'::tid", pages * range / ranges);
+    let filter = |range| match (range > 0, range + 1 < ranges) {
+        (false, false) => String::new(),
+        (false, true) => format!("WHERE ctid < {}", start(range + 1)),
+        (true, false) => format!("WHERE ctid >= {}", start(range)),
+        (true, true) => format!(
+            "WHERE ctid >= {} AND ctid < {}",
+            start(range),
+            start(range + 1)
+        ),
+    };
+    (0..ranges).map(filter).collect()
+}
+
+struct Work<'a> {
+    table: &'a Table,
+    parts: &'a Parts<'a>,
+    filters: Vec<String>,
+    /// The first range that no session has taken.
+    next: AtomicUsize,
+    /// The first error, which stops every session.
+    failure: OnceLock<Error>,
+}
+
+impl Work<'_> {
+    fn read_with_followers(&self, leader: &mut Session) -> Result<Vec<WrittenRange>> {
+        let shared = snapshot::share(leader)?;
+        let server = leader.server.clone();
+        let follow = || -> Result<_> {
+            let mut session = server.connect()?;
+            snapshot::follow(&mut session, &shared, self.table)?;
+            Ok(self.read_ranges(&mut session))
+        };
+        thread::scope(|scope| {
+            let followers: Vec<_> = (1..self.filters.len())
+                .map(|_| scope.spawn(follow))
+                .collect();
+            let mut written = self.read_ranges(leader);
+            for follower in followers {
+                let joined = follower.join();
+                let read = joined.map_err(|_| Error::internal("a reading thread ended early"))?;
+                // One that met a connection limit or a lock took no range, and the others read it.
+                written.extend(read.unwrap_or_default());
+            }
+            Ok(written)
+        })
+    }
+
+    fn read_ranges(&self, session: &mut Session) -> Vec<WrittenRange> {
+        let mut written = Vec::new();
+        while self.failure.get().is_none() {
+            let range = self.next.fetch_add(1, Ordering::Relaxed);
+            let Some(filter) = self.filters.get(range) else {
+                break;
+            };
+            match self.read_range(session, range, filter) {
+                Ok(range) => written.push(range),
+                Err(error) => drop(self.failure.set(error)),
+            }
+        }
+        written
+    }
+
+    fn read_range(
+        &self,
+        session: &mut Session,
+        range: usize,
+        filter: &str,
+    ) -> Result<WrittenRange> {
+        let select = self.table.select();
+        let sql = format!("COPY ({select} {filter}) TO STDOUT (FORMAT binary)");
+        let columns = self.table.columns.iter();
+        let mut decoder =
+            CopyDecoder::new(columns.map(|column| (&column.extract, column.reading.wire)));
+        let mut writer = self.parts.range(range);
+        session.copy(&sql, |message| {
+            decoder.push(message)?;
+            if !decoder.is_full() {
+                return Ok(());
+            }
+            match self.failure.get() {
+                Some(failure) => Err(failure.clone()),
+                None => writer.write(decoder.take_batch()?),
+            }
+        })?;
+        self.table.confirm_name(session)?;
+        if let Some(batch) = decoder.finish()? {
+            writer.write(batch)?;
+        }
+        writer.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_meet_and_are_open_at_both_ends() {
+        assert_eq!(filters(0, 8), [""]);
+        assert_eq!(filters(2047, 8), [""]);
+        assert_eq!(filters(1 << 20, 1), [""]);
+        assert_eq!(
+            filters(4000, 8),
+            [
+                "WHERE ctid < '(1333,0)'::tid",
+                "WHERE ctid >= '(1333,0)'::tid AND ctid < '(2666,0)'::tid",
+                "WHERE ctid >= '(2666,0)'::tid",
+            ]
+        );
+    }
+}

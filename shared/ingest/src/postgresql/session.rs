@@ -1,0 +1,134 @@
+//! One connection, behind blocking calls.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::Poll;
+
+use futures::future::{Fuse, LocalBoxFuture};
+use futures::{FutureExt, StreamExt};
+use sluss_spec::{Error, Result};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::runtime::Runtime;
+use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
+use tokio_postgres::{Client, Connection, Row};
+
+use super::connect::Server;
+use super::errors::explain;
+
+type DriverResult<T> = Result<T, tokio_postgres::Error>;
+
+/// The fields are dropped in this order, which ends the connection politely.
+pub(super) struct Session {
+    client: Client,
+    link: Link,
+    runtime: Runtime,
+    pub server: Server,
+}
+
+impl Session {
+    pub fn new(server: Server, client: Client, link: Link, runtime: Runtime) -> Self {
+        Self {
+            client,
+            link,
+            runtime,
+            server,
+        }
+    }
+
+    pub fn major_version(&self) -> u32 {
+        self.link.major_version
+    }
+
+    pub fn execute(&mut self, statements: &str) -> Result<()> {
+        let request = pin!(self.client.batch_execute(statements));
+        let answer = self.runtime.block_on(self.link.drive(request));
+        answer.map_err(explain)
+    }
+
+    pub fn rows(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Row>> {
+        self.query(sql, parameters).map_err(explain)
+    }
+
+    /// The first cell of the answer.
+    pub fn value<T: FromSqlOwned>(&mut self, sql: &str, parameters: &[&str]) -> Result<T> {
+        match self.rows(sql, parameters)?.first() {
+            Some(row) => row.try_get(0).map_err(explain),
+            None => Err(Error::internal("the server answered with no row")),
+        }
+    }
+
+    /// Like [`Self::rows`], for a caller that needs the server's own error code.
+    pub fn query(&mut self, sql: &str, parameters: &[&str]) -> DriverResult<Vec<Row>> {
+        let typed: Vec<_> = (parameters.iter())
+            .map(|text| (text as &(dyn ToSql + Sync), Type::TEXT))
+            .collect();
+        let request = pin!(self.client.query_typed(sql, &typed));
+        self.runtime.block_on(self.link.drive(request))
+    }
+
+    /// Hands over each message of a `COPY … TO STDOUT`.
+    pub fn copy(&mut self, sql: &str, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.runtime.block_on(async {
+            let started = self.link.drive(pin!(self.client.copy_out(sql))).await;
+            let mut messages = pin!(started.map_err(explain)?);
+            loop {
+                let next = pin!(messages.next().map(Option::transpose));
+                match self.link.drive(next).await.map_err(explain)? {
+                    Some(message) => take(&message)?,
+                    None => return Ok(()),
+                }
+            }
+        })
+    }
+}
+
+/// The half of a connection that does the I/O.
+///
+/// It is polled in place when a request has to wait. As a task of its own it would cost a turn of
+/// the scheduler, and a system call, for every few kilobytes.
+pub(super) struct Link {
+    io: Fuse<LocalBoxFuture<'static, DriverResult<()>>>,
+    major_version: u32,
+}
+
+impl Link {
+    pub fn new<S, T>(connection: Connection<S, T>) -> Self
+    where
+        S: AsyncRead + AsyncWrite + Unpin + 'static,
+        T: AsyncRead + AsyncWrite + Unpin + 'static,
+    {
+        let version = connection.parameter("server_version").unwrap_or_default();
+        let major = version.split(|c: char| !c.is_ascii_digit()).next();
+        Self {
+            major_version: major.and_then(|major| major.parse().ok()).unwrap_or(0),
+            io: connection.boxed_local().fuse(),
+        }
+    }
+
+    async fn drive<T>(
+        &mut self,
+        mut request: Pin<&mut impl Future<Output = DriverResult<T>>>,
+    ) -> DriverResult<T> {
+        poll_fn(|context| {
+            if let ready @ Poll::Ready(_) = request.as_mut().poll(context) {
+                return ready;
+            }
+            let io = self.io.poll_unpin(context);
+            match (request.as_mut().poll(context), io) {
+                // The request only knows that the connection is gone. The link knows why.
+                (Poll::Ready(Err(closed)), Poll::Ready(Err(cause))) if closed.is_closed() => {
+                    Poll::Ready(Err(cause))
+                }
+                (answer, _) => answer,
+            }
+        })
+        .await
+    }
+}
+
+impl Drop for Link {
+    /// With the client gone, one poll says goodbye, and the server logs no broken connection.
+    fn drop(&mut self) {
+        (&mut self.io).now_or_never();
+    }
+}

@@ -1,0 +1,128 @@
+//! The read-only transactions in which every session of an export sees the same rows.
+//!
+//! TRUNCATE, and an ALTER that rewrites a table, leave it empty for any snapshot taken before
+//! them. So the lock has to come first, and the snapshot second.
+
+use std::time::Duration;
+
+use sluss_spec::{Context, Error, Result};
+
+use super::catalog::{self, Column, Relation};
+use super::session::Session;
+
+/// Whatever the role or the database has set. They are local to the transaction, so that they
+/// work through a pooler and leave nothing behind in it.
+const SETTINGS: &str = "
+    SET LOCAL client_encoding = 'UTF8';
+    SET LOCAL DateStyle = 'ISO';
+    SET LOCAL IntervalStyle = 'postgres';
+    SET LOCAL TimeZone = 'UTC';
+    SET LOCAL extra_float_digits = 3;
+    SET LOCAL bytea_output = 'hex';
+    SET LOCAL statement_timeout = 0;
+    SET LOCAL idle_in_transaction_session_timeout = 0;
+    SET LOCAL row_security = off;
+    SET LOCAL synchronize_seqscans = off;";
+const FIRST_VERSION_WITH_TRANSACTION_TIMEOUT: u32 = 17;
+
+/// Whether anything that this session has locked now lies in another file than its snapshot says.
+const REWRITTEN: &str = "
+    SELECT EXISTS (
+        SELECT FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+        WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation'
+          AND (c.oid IS NULL OR c.relfilenode NOT IN (0, pg_relation_filenode(c.oid))))";
+const ATTEMPTS: usize = 3;
+
+/// An ALTER that waits for the leader makes later sessions wait behind it, while the leader waits
+/// for them. The server cannot see that deadlock, so they give up early.
+const FOLLOWER_LOCK_WAIT: Duration = Duration::from_millis(500);
+
+/// A relation that is locked, and its columns as the snapshot has them.
+pub(super) struct Table {
+    pub relation: Relation,
+    pub columns: Vec<Column>,
+}
+
+impl Table {
+    pub fn select(&self) -> String {
+        let expressions: Vec<_> = (self.columns.iter())
+            .map(|column| column.reading.expression.as_str())
+            .collect();
+        // A child attached after the snapshot must not turn up in some of the ranges.
+        let only = if self.relation.splittable {
+            "ONLY "
+        } else {
+            ""
+        };
+        let (list, name) = (expressions.join(", "), &self.relation.name);
+        format!("SELECT {list} FROM {only}{name}")
+    }
+
+    /// Fails unless every row and column may be read, and locks all that reading them needs.
+    fn probe(&self, session: &mut Session) -> Result<()> {
+        session.execute(&format!("{} LIMIT 0", self.select()))
+    }
+
+    /// No lock stops a schema from being renamed, and another from taking its name.
+    pub fn confirm_name(&self, session: &mut Session) -> Result<()> {
+        let Relation { name, oid, .. } = &self.relation;
+        let now: Option<u32> = session.value("SELECT to_regclass($1)::oid", &[name])?;
+        if now != Some(*oid) {
+            return Err(Error::transient("another table took its name").remedy("run it again"));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn begin(session: &mut Session, lock_wait: Duration) -> Result<()> {
+    let mut sql = format!(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; {SETTINGS} SET LOCAL lock_timeout = {};",
+        lock_wait.as_millis()
+    );
+    if session.major_version() >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT {
+        sql.push_str("SET LOCAL transaction_timeout = 0;");
+    }
+    session.execute(&sql)
+}
+
+/// Leaves `session` with the table locked, and a snapshot in which the table is whole.
+pub(super) fn take(session: &mut Session, from_clause: &str, lock_wait: Duration) -> Result<Table> {
+    begin(session, lock_wait)?;
+    let found = catalog::relation(session, from_clause)?;
+    for _ in 0..ATTEMPTS {
+        // The query before this took a snapshot, too early.
+        session.execute("ROLLBACK")?;
+        begin(session, lock_wait)?;
+        if let Some(table) = lock(session, &found).within(|| format!("reading {}", found.name))? {
+            return Ok(table);
+        }
+    }
+    let message = format!("{} was rewritten each time the export began", found.name);
+    Err(Error::transient(message).remedy("run it again when it is not being reloaded"))
+}
+
+/// `LOCK TABLE` takes no materialized view or foreign table, and no table whose grants are on its
+/// columns. Only a query can lock those, after its snapshot, and this gives `None` if a rewrite
+/// came between the two.
+fn lock(session: &mut Session, found: &Relation) -> Result<Option<Table>> {
+    if found.lockable {
+        session.execute(&format!("LOCK TABLE {} IN ACCESS SHARE MODE", found.name))?;
+    }
+    let relation = catalog::relation(session, &found.name)?;
+    let columns = catalog::columns(session, &relation)?;
+    let table = Table { relation, columns };
+    table.probe(session)?;
+    let rewritten: bool = session.value(REWRITTEN, &[])?;
+    Ok((!rewritten).then_some(table))
+}
+
+/// Names the leader's snapshot. The name holds until the leader's transaction ends.
+pub(super) fn share(leader: &mut Session) -> Result<String> {
+    leader.value("SELECT quote_literal(pg_export_snapshot())", &[])
+}
+
+pub(super) fn follow(session: &mut Session, shared: &str, table: &Table) -> Result<()> {
+    begin(session, FOLLOWER_LOCK_WAIT)?;
+    session.execute(&format!("SET TRANSACTION SNAPSHOT {shared}"))?;
+    table.probe(session)
+}
