@@ -43,6 +43,7 @@ impl TlsSettings {
     }
 
     pub fn connector(&self) -> Result<MakeRustlsConnect> {
+        #[expect(deprecated, reason = "ring lacks only post-quantum key exchange")]
         let provider = crypto::ring::default_provider();
         let trusted = self.trusted()?;
         let mut roots = RootCertStore::empty();
