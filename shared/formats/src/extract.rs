@@ -13,10 +13,11 @@ use jiff::Timestamp;
 use parquet::arrow::ArrowWriter;
 use serde::{Deserialize, Serialize};
 use sluss_platform::{ObjectInfo, Upload};
+use sluss_spec::contract::Technical;
 use sluss_spec::{DataType, Result};
 
 use crate::checksum::{self, checksums};
-use crate::columns::{UTC, arrow_fault, arrow_type};
+use crate::columns::{UTC, arrow_fault, arrow_type, bytes_of};
 use crate::parquet::{write_error, writer_properties};
 
 /// In a column's metadata: its [`ExtractColumn`]. Technical columns have none.
@@ -93,12 +94,7 @@ impl ExtractWriter {
                 service, rows,
             ))));
         }
-        for array in &arrays {
-            self.row_group_bytes += array
-                .to_data()
-                .get_slice_memory_size()
-                .map_err(arrow_fault)?;
-        }
+        self.row_group_bytes += arrays.iter().map(|array| bytes_of(array)).sum::<usize>();
         let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(arrow_fault)?;
         self.writer.write(&batch).map_err(write_error)?;
         if self.row_group_bytes >= ROW_GROUP_BYTES {
@@ -135,15 +131,18 @@ impl ExtractWriter {
 }
 
 fn schema(columns: &[ExtractColumn], stamp: &Stamp) -> Result<Schema> {
-    let mut technical = vec![
-        (UNFIT, DataType::Json),
-        ("__checksum", DataType::Integer),
-        ("__scheduledAt", DataType::TimestampTz),
-        ("__exportedAt", DataType::TimestampTz),
+    let mut added = vec![
+        Technical::Checksum,
+        Technical::ScheduledAt,
+        Technical::ExportedAt,
     ];
-    if stamp.service.is_some() {
-        technical.push(("__service", DataType::TEXT));
-    }
+    added.extend(stamp.service.as_ref().map(|_| Technical::Service));
+    let mut technical = vec![(UNFIT, DataType::Json)];
+    technical.extend(
+        added
+            .iter()
+            .map(|column| (column.name(), column.data_type())),
+    );
     let mut taken: HashSet<String> = technical.iter().map(|(name, _)| name.to_string()).collect();
     let mut fields = Vec::new();
     for column in columns {

@@ -1,9 +1,32 @@
 //! CSV, JSON and Parquet into Arrow under a contract.
+//!
+//! Each reader cuts its file into chunks of whole records and sorts their values into columns.
+//! Inference, strict casts, the profile and encoding are then the same for every format.
 
+mod cells;
 mod checksum;
 mod columns;
+mod csv;
 pub mod extract;
+mod infer;
+mod input;
+mod json;
 pub mod parallel;
 mod parquet;
+mod profile;
+mod validate;
+mod value;
 
 pub use columns::arrow_type;
+pub use input::{Container, Input, gzip};
+pub use validate::{Job, Repeats, TableFiles, Validated, infer_contract, validate};
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

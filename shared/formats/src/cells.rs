@@ -1,0 +1,118 @@
+//! Values as a file has them, before they are given a type.
+
+use arrow::array::{Array, AsArray};
+use sluss_spec::DataType;
+
+use crate::columns::{Typed, value_text};
+
+/// What a file's own syntax says about a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    /// Nothing: a CSV cell.
+    Untyped,
+    /// A number or Boolean in JSON's spelling.
+    Literal,
+    /// A JSON string. It is never inferred to be a number.
+    Text,
+    /// An object or a list, as JSON.
+    Nested,
+    /// A source's value with no counterpart in its type, such as `infinity`.
+    Unfit,
+}
+
+/// A value's place in [`Texts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cell {
+    start: u32,
+    end: u32,
+    pub kind: Kind,
+}
+
+impl Cell {
+    pub const NULL: Self = Self::at(0, 0, Kind::Null);
+
+    /// The bytes `start..end` of the chunk, which the limit on a record keeps far below 4 GiB.
+    #[inline(always)]
+    pub const fn at(start: usize, end: usize, kind: Kind) -> Self {
+        Self {
+            start: start as u32,
+            end: end as u32,
+            kind,
+        }
+    }
+
+    pub fn is_null(self) -> bool {
+        self.kind == Kind::Null
+    }
+
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+}
+
+/// A chunk of the file, and after it the values that had to be rewritten, such as escaped ones.
+#[derive(Default)]
+pub struct Texts<'a> {
+    chunk: &'a [u8],
+    rewritten: Vec<u8>,
+}
+
+impl<'a> Texts<'a> {
+    pub fn of(chunk: &'a [u8]) -> Self {
+        Self {
+            chunk,
+            rewritten: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cell: Cell) -> &[u8] {
+        let (start, end) = (cell.start as usize, cell.end as usize);
+        if end <= self.chunk.len() {
+            &self.chunk[start..end]
+        } else {
+            &self.rewritten[start - self.chunk.len()..end - self.chunk.len()]
+        }
+    }
+
+    /// Keeps what `write` appends.
+    pub fn keep(&mut self, kind: Kind, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
+        let start = self.chunk.len() + self.rewritten.len();
+        write(&mut self.rewritten);
+        match self.chunk.len() + self.rewritten.len() {
+            end if end == start => Cell::at(0, 0, kind),
+            end => Cell::at(start, end, kind),
+        }
+    }
+
+    pub fn keep_text(&mut self, kind: Kind, text: &str) -> Cell {
+        self.keep(kind, |kept| kept.extend_from_slice(text.as_bytes()))
+    }
+
+    /// The values of an array as cells, of `kind` or else of the kind that suits their type.
+    pub fn keep_values(
+        &mut self,
+        Typed { array, data_type }: &Typed,
+        kind: Option<Kind>,
+    ) -> Vec<Cell> {
+        let kind = kind.unwrap_or(match data_type {
+            DataType::Integer | DataType::Decimal { .. } | DataType::Float | DataType::Boolean => {
+                Kind::Literal
+            }
+            DataType::Varchar(_) | DataType::Json | DataType::Binary => Kind::Untyped,
+            _ => Kind::Text,
+        });
+        let cell = |row| match array.as_binary_opt::<i32>() {
+            _ if array.is_null(row) => Cell::NULL,
+            Some(blobs) => self.keep(kind, |kept| kept.extend_from_slice(blobs.value(row))),
+            None => self.keep_text(kind, &value_text(array, *data_type, row)),
+        };
+        (0..array.len()).map(cell).collect()
+    }
+
+    /// Forgets the rewritten values, whose cells must not be used again.
+    pub fn clear(&mut self) {
+        self.rewritten.clear();
+    }
+}

@@ -1,0 +1,94 @@
+//! The keys of a file's records, and what stands under each.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use sluss_spec::limits;
+
+use super::Seen;
+use crate::extract::ExtractColumn;
+
+/// The keys of an object, or of a list's items, in the order in which they were first seen.
+#[derive(Clone, Debug, Default)]
+pub struct Fields {
+    pub shapes: IndexMap<String, Shape, RandomState>,
+    /// Past the limit on columns or tables. Its keys are then no longer kept.
+    pub is_too_large: bool,
+}
+
+/// Everything that one key has been.
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    pub value: Seen,
+    pub object: Option<Fields>,
+    pub list: Option<Fields>,
+    /// What the source system says about the column.
+    pub described: Option<ExtractColumn>,
+}
+
+impl Fields {
+    /// The shape under `key`, unless there are too many.
+    pub fn entry(&mut self, key: &str) -> Option<&mut Shape> {
+        if let Some(index) = self.shapes.get_index_of(key) {
+            return Some(&mut self.shapes[index]);
+        }
+        if self.is_too_large || self.shapes.len() >= limits::COLUMNS + limits::TABLES {
+            self.give_up();
+            return None;
+        }
+        Some(self.shapes.entry(key.to_owned()).or_default())
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        if other.is_too_large {
+            self.give_up();
+        }
+        for (key, other) in other.shapes {
+            let Some(shape) = self.entry(&key) else {
+                return;
+            };
+            shape.value.merge(&other.value);
+            shape.described = shape.described.take().or(other.described);
+            for (own, more) in [
+                (&mut shape.object, other.object),
+                (&mut shape.list, other.list),
+            ] {
+                if let Some(more) = more {
+                    own.get_or_insert_default().merge(more);
+                }
+            }
+        }
+    }
+
+    /// Forgets the keys of objects and lists that are past the limits, so that memory stays bounded
+    /// whatever the keys are. They can still be declared as `Json`.
+    pub fn prune(&mut self) {
+        self.prune_below();
+    }
+
+    /// Returns how many columns and tables are left here.
+    fn prune_below(&mut self) -> (usize, usize) {
+        let (mut columns, mut tables) = (0, 0);
+        for shape in self.shapes.values_mut() {
+            let object = shape.object.as_mut().map(Self::prune_self);
+            let list = shape.list.as_mut().map(Self::prune_self);
+            columns += object.map_or(usize::from(list.is_none()), |(columns, _)| columns);
+            tables += object.map_or(0, |(_, tables)| tables);
+            tables += list.map_or(0, |(_, tables)| tables + 1);
+        }
+        (columns, tables)
+    }
+
+    fn prune_self(&mut self) -> (usize, usize) {
+        let (columns, tables) = self.prune_below();
+        if columns > limits::COLUMNS || tables > limits::TABLES {
+            self.give_up();
+            return (0, 0);
+        }
+        (columns, tables)
+    }
+
+    fn give_up(&mut self) {
+        self.is_too_large = true;
+        self.shapes.clear();
+    }
+}

@@ -1,0 +1,88 @@
+//! Gzip: written on all cores, and read within the limit on expansion.
+
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+
+use flate2::bufread::MultiGzDecoder;
+use libdeflater::{CompressionLvl, Compressor};
+use sluss_spec::{Error, Result, limits};
+
+use crate::parallel;
+
+const MEMBER_BYTES: usize = 1 << 20;
+
+/// Writes `bytes` as a gzip of many members, which every gzip reader takes for one file.
+/// `observe` sees the bytes in order.
+pub fn compress(
+    mut bytes: impl Read + Send,
+    level: u8,
+    mut observe: impl FnMut(&[u8]) + Send,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let level = CompressionLvl::new(level.into())
+        .map_err(|_| Error::invalid(format!("{level} is not a gzip level")))?;
+    let mut is_first = true;
+    let blocks = std::iter::from_fn(move || {
+        let mut block = Vec::with_capacity(MEMBER_BYTES);
+        if let Err(error) = bytes
+            .by_ref()
+            .take(MEMBER_BYTES as u64)
+            .read_to_end(&mut block)
+        {
+            return Some(Err(error.into()));
+        }
+        observe(&block);
+        // An empty file still needs a member to be a gzip.
+        (std::mem::take(&mut is_first) || !block.is_empty()).then_some(Ok(block))
+    });
+    let member = |block: Vec<u8>| {
+        let mut compressor = Compressor::new(level);
+        let mut member = vec![0; compressor.gzip_compress_bound(block.len())];
+        let length = compressor
+            .gzip_compress(&block, &mut member)
+            .map_err(Error::internal)?;
+        member.truncate(length);
+        Ok(member)
+    };
+    parallel::map_in_order(blocks, member, |member| Ok(out.write_all(&member)?))
+}
+
+/// Reads every member of a gzip.
+pub(crate) struct Expanding<R> {
+    decoder: MultiGzDecoder<BufReader<R>>,
+    bytes_left: u64,
+}
+
+impl<R: Read> Expanding<R> {
+    pub fn new(compressed: R, delivered_bytes: u64) -> Self {
+        Self {
+            decoder: MultiGzDecoder::new(BufReader::with_capacity(256 << 10, compressed)),
+            bytes_left: delivered_bytes
+                .saturating_mul(limits::EXPANSION)
+                .max(limits::EXPANSION_FREE_BYTES),
+        }
+    }
+}
+
+impl<R: Read> Read for Expanding<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let broken = |how: &str| {
+            Error::data(format!("the gzip is {how}")).remedy("have the file sent again")
+        };
+        let count = self
+            .decoder
+            .read(buffer)
+            .map_err(|error| match error.kind() {
+                ErrorKind::UnexpectedEof => broken("cut short").into(),
+                ErrorKind::InvalidInput | ErrorKind::InvalidData => broken("damaged").into(),
+                _ => error,
+            })?;
+        self.bytes_left = self.bytes_left.checked_sub(count as u64).ok_or_else(|| {
+            Error::data(format!(
+                "the gzip expands past the limit of {} times its size",
+                limits::EXPANSION
+            ))
+            .remedy("deliver it uncompressed, if it is what it should be")
+        })?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,193 @@
+//! A file's text as UTF-8, cut into pieces that end where records do.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use sluss_spec::definitions::Sourcefile;
+use sluss_spec::text::thousands;
+use sluss_spec::{Error, Result, limits};
+
+/// The first piece is the sample, and small files should still keep every core busy.
+const FIRST_PIECE_BYTES: usize = 1 << 19;
+/// A piece becomes a row group.
+const PIECE_BYTES: usize = 16 << 20;
+
+type Bytes<'a> = Box<dyn Read + Send + 'a>;
+
+pub(crate) struct TextStream<'a> {
+    bytes: Bytes<'a>,
+    pending: Vec<u8>,
+    has_ended: bool,
+    piece_bytes: usize,
+    /// The line on which `pending` starts.
+    line: u64,
+}
+
+/// Whole records.
+pub(crate) struct Piece {
+    bytes: Vec<u8>,
+    first_line: u64,
+}
+
+/// The start of what has not been cut off yet.
+pub(crate) struct Pending<'a> {
+    pub bytes: &'a [u8],
+    pub is_all: bool,
+    first_line: u64,
+}
+
+impl<'a> TextStream<'a> {
+    /// A byte-order mark in `head` decides the encoding, and else `fileEncoding`.
+    pub fn new(head: &[u8], mut bytes: Bytes<'a>, sourcefile: &Sourcefile) -> Result<Self> {
+        let declared = sourcefile
+            .file_encoding
+            .as_ref()
+            .and_then(|label| Encoding::for_label(label.as_bytes()));
+        let (encoding, mark_bytes) =
+            Encoding::for_bom(head).unwrap_or((declared.unwrap_or(UTF_8), 0));
+        bytes.read_exact(&mut [0; 3][..mark_bytes])?;
+        if encoding != UTF_8 {
+            bytes = Box::new(BufReader::new(Decoding {
+                bytes: BufReader::with_capacity(64 << 10, bytes),
+                decoder: Some(encoding.new_decoder_without_bom_handling()),
+            }));
+        }
+        Ok(Self {
+            bytes,
+            pending: Vec::new(),
+            has_ended: false,
+            piece_bytes: FIRST_PIECE_BYTES,
+            line: 1,
+        })
+    }
+
+    /// The start of the text, without taking it.
+    pub fn head(&mut self) -> Result<&[u8]> {
+        self.fill(FIRST_PIECE_BYTES)?;
+        Ok(&self.pending)
+    }
+
+    /// Cuts off the next piece, of the length that `cut` finds whole records for. When it finds
+    /// none it is shown more, up to the limit on a record.
+    pub fn next_piece(
+        &mut self,
+        mut cut: impl FnMut(Pending) -> Result<usize>,
+    ) -> Result<Option<Piece>> {
+        let mut wanted = self.piece_bytes;
+        self.piece_bytes = (self.piece_bytes * 2).min(PIECE_BYTES);
+        loop {
+            self.fill(wanted)?;
+            if self.pending.is_empty() {
+                return Ok(None);
+            }
+            let length = cut(Pending {
+                bytes: &self.pending,
+                is_all: self.has_ended,
+                first_line: self.line,
+            })?;
+            if length > 0 {
+                return Ok(Some(self.take(length)));
+            }
+            if self.pending.len() > limits::RECORD_BYTES || self.has_ended {
+                let (line, mebibytes) = (thousands(self.line), limits::RECORD_BYTES >> 20);
+                return Err(Error::data(format!(
+                    "the record on line {line} is past the limit of {mebibytes} MiB"
+                ))
+                .remedy(
+                    "look for a quote or bracket that is never closed, or deliver smaller records",
+                ));
+            }
+            wanted = (self.pending.len() * 2).min(limits::RECORD_BYTES + 1);
+        }
+    }
+
+    fn fill(&mut self, wanted: usize) -> Result<()> {
+        let missing = wanted.saturating_sub(self.pending.len());
+        if missing > 0 && !self.has_ended {
+            self.pending.reserve_exact(missing);
+            let count = self
+                .bytes
+                .by_ref()
+                .take(missing as u64)
+                .read_to_end(&mut self.pending)?;
+            self.has_ended = count < missing;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, length: usize) -> Piece {
+        let rest = self.pending.split_off(length);
+        let bytes = std::mem::replace(&mut self.pending, rest);
+        let first_line = self.line;
+        self.line += line_ends(&bytes);
+        Piece { bytes, first_line }
+    }
+}
+
+impl Piece {
+    /// The bytes, once they are known to be text.
+    pub fn text(&self) -> Result<&[u8]> {
+        match simdutf8::compat::from_utf8(&self.bytes) {
+            Ok(_) => Ok(&self.bytes),
+            Err(error) => Err(not_in("UTF-8").within(self.line_of(error.valid_up_to()))),
+        }
+    }
+
+    /// `line 12`.
+    pub fn line_of(&self, offset: usize) -> String {
+        line_of(&self.bytes, self.first_line, offset)
+    }
+}
+
+impl Pending<'_> {
+    pub fn line_of(&self, offset: usize) -> String {
+        line_of(self.bytes, self.first_line, offset)
+    }
+}
+
+fn line_of(bytes: &[u8], first_line: u64, offset: usize) -> String {
+    let before = &bytes[..offset.min(bytes.len())];
+    format!("line {}", thousands(first_line + line_ends(before)))
+}
+
+fn line_ends(bytes: &[u8]) -> u64 {
+    match memchr::memchr_iter(b'\n', bytes).count() {
+        // The last may be the first half of a CRLF.
+        0 => memchr::memchr_iter(b'\r', bytes).count() as u64,
+        count => count as u64,
+    }
+}
+
+pub(crate) fn not_in(encoding: &str) -> Error {
+    Error::data(format!("the text is not valid {encoding}"))
+        .remedy("set fileEncoding in the sourcefile, such as windows-1252 or utf-16le")
+}
+
+/// Decodes to UTF-8, and replaces nothing.
+struct Decoding<'a> {
+    bytes: BufReader<Bytes<'a>>,
+    decoder: Option<Decoder>,
+}
+
+impl Read for Decoding<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(decoder) = &mut self.decoder {
+            let bytes = self.bytes.fill_buf()?;
+            let is_last = bytes.is_empty();
+            let (result, read, written) =
+                decoder.decode_to_utf8_without_replacement(bytes, buffer, is_last);
+            self.bytes.consume(read);
+            match result {
+                DecoderResult::Malformed(..) => {
+                    return Err(not_in(decoder.encoding().name()).into());
+                }
+                DecoderResult::InputEmpty if is_last => self.decoder = None,
+                _ => {}
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}

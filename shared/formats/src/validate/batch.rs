@@ -1,0 +1,245 @@
+//! Some records with their values sorted into tables and columns, not yet cast.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sluss_spec::DataType;
+
+use super::plan::TablePlan;
+use super::rejects::Fault;
+use super::{Plan, Route, Stop};
+use crate::cells::{Cell, Kind, Texts};
+use crate::columns::Typed;
+use crate::parquet::StoredRowGroup;
+
+/// A batch of this many cells, and its text, stay in a core's cache while they are cast.
+const BATCH_CELLS: usize = 32 << 10;
+const LEAST_RECORDS: usize = 256;
+const BATCH_BYTES: usize = 1 << 20;
+
+pub struct Batch<'a> {
+    plan: &'a Plan,
+    pub texts: Texts<'a>,
+    pub(super) tables: Vec<Rows>,
+    pub(super) faults: Vec<Fault>,
+    pub(super) stored: Option<Arc<StoredRowGroup>>,
+    originals: Originals<'a>,
+    cells: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    pub count: usize,
+    /// For each row of a child table, its parent's row in this batch and its place in the list.
+    pub parents: Vec<u32>,
+    pub indexes: Vec<i64>,
+    pub columns: Vec<Values>,
+}
+
+#[derive(Default)]
+pub(super) struct Values {
+    /// Rows past the last cell are NULL.
+    pub cells: Vec<Cell>,
+    /// The type that a typed file states for the cells.
+    pub stated: Option<DataType>,
+    /// Instead of cells, with the column's index in a stored row group.
+    pub array: Option<(Typed, Option<usize>)>,
+}
+
+enum Originals<'a> {
+    Spans(Vec<Range<usize>>),
+    Rendered(Box<dyn Fn(usize) -> String + 'a>),
+}
+
+impl<'a> Batch<'a> {
+    /// An empty batch of records from `chunk`, to be filled a value at a time.
+    pub fn new(plan: &'a Plan, chunk: &'a [u8]) -> Self {
+        let rows = |table: &TablePlan| Rows {
+            columns: table.fields.iter().map(|_| Values::default()).collect(),
+            ..Rows::default()
+        };
+        Self {
+            plan,
+            texts: Texts::of(chunk),
+            tables: plan.tables.iter().map(rows).collect(),
+            faults: Vec::new(),
+            stored: None,
+            originals: Originals::Spans(Vec::new()),
+            cells: 0,
+        }
+    }
+
+    /// A batch of `count` records, to be filled a column at a time. `render` gives a record's text.
+    pub fn of_columns(
+        plan: &'a Plan,
+        count: usize,
+        render: Box<dyn Fn(usize) -> String + 'a>,
+        stored: Option<Arc<StoredRowGroup>>,
+    ) -> Self {
+        let mut batch = Self::new(plan, &[]);
+        batch.tables[0].count = count;
+        batch.originals = Originals::Rendered(render);
+        batch.stored = stored;
+        batch
+    }
+
+    pub fn rows(&self, table: usize) -> usize {
+        self.tables[table].count
+    }
+
+    pub fn is_full(&self) -> bool {
+        let bytes = match &self.originals {
+            Originals::Spans(spans) => spans
+                .first()
+                .zip(spans.last())
+                .map_or(0, |(first, last)| last.end - first.start),
+            Originals::Rendered(_) => 0,
+        };
+        (self.cells >= BATCH_CELLS && self.rows(0) >= LEAST_RECORDS)
+            || self.cells >= BATCH_CELLS * 32
+            || bytes >= BATCH_BYTES
+    }
+
+    #[inline(always)]
+    pub fn start_record(&mut self, span: Range<usize>) {
+        if let Originals::Spans(spans) = &mut self.originals {
+            spans.push(span);
+        }
+        self.start_row(0);
+    }
+
+    /// Starts a row of a child table, under the parent's current row.
+    #[inline(always)]
+    pub fn start_item(&mut self, table: usize, index: i64) {
+        let parent = self.plan.tables[table].layout.parent.unwrap_or(0);
+        let parent_row = self.rows(parent) - 1;
+        self.tables[table].parents.push(parent_row as u32);
+        self.tables[table].indexes.push(index);
+        self.start_row(table);
+    }
+
+    #[inline(always)]
+    fn start_row(&mut self, table: usize) {
+        self.tables[table].count += 1;
+        self.cells += self.tables[table].columns.len();
+    }
+
+    /// Gives the current row of `table` a value.
+    #[inline(always)]
+    pub fn push(&mut self, table: usize, column: usize, cell: Cell) {
+        let rows = &mut self.tables[table];
+        let cells = &mut rows.columns[column].cells;
+        if cells.len() + 1 == rows.count {
+            cells.push(cell);
+        } else {
+            self.push_out_of_step(table, column, cell);
+        }
+    }
+
+    fn push_out_of_step(&mut self, table: usize, column: usize, cell: Cell) {
+        let row = self.rows(table) - 1;
+        let cells = &mut self.tables[table].columns[column].cells;
+        let Some(&earlier) = cells.get(row) else {
+            cells.resize(row, Cell::NULL);
+            cells.push(cell);
+            return;
+        };
+        if earlier.kind != cell.kind || self.texts.get(earlier) != self.texts.get(cell) {
+            let label = self.plan.tables[table].fields[column]
+                .as_ref()
+                .map(|field| &field.label);
+            self.faults.push(Fault::new(
+                table,
+                row,
+                label,
+                cell,
+                "is a second value for the same key",
+            ));
+        }
+    }
+
+    pub fn set_cells(
+        &mut self,
+        table: usize,
+        column: usize,
+        cells: Vec<Cell>,
+        stated: Option<DataType>,
+    ) {
+        self.tables[table].columns[column] = Values {
+            cells,
+            stated,
+            array: None,
+        };
+    }
+
+    pub fn set_array(
+        &mut self,
+        table: usize,
+        column: usize,
+        typed: Typed,
+        stored_as: Option<usize>,
+    ) {
+        self.tables[table].columns[column].array = Some((typed, stored_as));
+    }
+
+    /// Gives a child table its rows: those of the parent's row `n` start at `offsets[n]`.
+    pub fn set_items(&mut self, table: usize, offsets: &[u32]) {
+        let rows = &mut self.tables[table];
+        for (parent, span) in offsets.windows(2).enumerate() {
+            let count = span[1] - span[0];
+            rows.parents
+                .extend(std::iter::repeat_n(parent as u32, count as usize));
+            rows.indexes.extend(0..i64::from(count));
+        }
+        rows.count = rows.parents.len();
+    }
+
+    /// Rejects the current record for its form.
+    pub fn reject_record(&mut self, reason: String) {
+        self.faults
+            .push(Fault::new(0, self.rows(0) - 1, None, Cell::NULL, reason));
+    }
+
+    /// Deals with a value in the current row where the contract has none.
+    pub fn misplaced(&mut self, route: &Route, table: usize, cell: Cell) -> Result<(), Stop> {
+        self.misplaced_at(route, table, self.rows(table) - 1, cell)
+    }
+
+    pub fn misplaced_at(
+        &mut self,
+        route: &Route,
+        table: usize,
+        row: usize,
+        cell: Cell,
+    ) -> Result<(), Stop> {
+        let (label, reason) = match route {
+            Route::Object { label, .. } => (label, "is not an object"),
+            Route::List { label, .. } => (label, "is not a list"),
+            Route::Value(_) | Route::Ignored => return Ok(()),
+        };
+        if !self.plan.is_settled {
+            return Err(Stop::Outgrown);
+        }
+        self.faults
+            .push(Fault::new(table, row, Some(label), cell, reason));
+        Ok(())
+    }
+
+    /// The record that a row belongs to.
+    pub(super) fn record_of(&self, mut table: usize, mut row: usize) -> usize {
+        while let Some(parent) = self.plan.tables[table].layout.parent {
+            (table, row) = (parent, self.tables[table].parents[row] as usize);
+        }
+        row
+    }
+
+    pub(super) fn original(&self, record: usize) -> String {
+        match &self.originals {
+            Originals::Spans(spans) => {
+                let span = Cell::at(spans[record].start, spans[record].end, Kind::Untyped);
+                String::from_utf8_lossy(self.texts.get(span)).into_owned()
+            }
+            Originals::Rendered(render) => render(record),
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! Takes one chunk from its bytes to encoded row groups.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, Int64Array, StringArray, UInt32Array, new_null_array};
+use arrow::compute::{FilterBuilder, take};
+use sluss_spec::Result;
+use sluss_spec::contract::{Fill, Technical};
+
+use super::cast::cast;
+use super::rejects::{self, Fault, Reject};
+use super::{Batch, Plan, Stop};
+use crate::cells::Cell;
+use crate::columns::{arrow_fault, arrow_type, bytes_of};
+use crate::input::Chunk;
+use crate::parquet::{Encoder, RowGroup, Source, StoredRowGroup};
+use crate::profile::Tally;
+
+/// A chunk of sparse records can take far more room as columns. Past this it is encoded in parts.
+const PENDING_BYTES: usize = 48 << 20;
+pub const MOST_SAMPLES: usize = 3;
+
+/// What every chunk of a pass is worked with.
+pub struct Pass<'a> {
+    pub plan: &'a Plan,
+    /// One for each table of the plan, and a last for the rejects.
+    pub encoders: &'a [Encoder],
+    pub delivery: i64,
+    pub file: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub struct Worked {
+    /// Each with the index of its encoder.
+    pub row_groups: Vec<(usize, RowGroup)>,
+    /// How many rows each table has, the rejected ones among them.
+    pub rows: Vec<u64>,
+    pub rejected: u64,
+    pub samples: Vec<Reject>,
+    /// For each column of each table, unless it is not profiled.
+    pub tallies: Vec<Vec<Option<Tally>>>,
+}
+
+impl Worked {
+    /// Adds the counts and tallies of a later chunk.
+    pub fn merge(&mut self, later: Self) {
+        self.rejected += later.rejected;
+        self.rows
+            .iter_mut()
+            .zip(later.rows)
+            .for_each(|(rows, more)| *rows += more);
+        let more = later.tallies.into_iter().flatten().flatten();
+        self.tallies
+            .iter_mut()
+            .flatten()
+            .flatten()
+            .zip(more)
+            .for_each(|(tally, more)| tally.merge(more));
+    }
+}
+
+/// Accepted rows of one table that wait to be encoded.
+#[derive(Default)]
+struct Pending {
+    rows: usize,
+    columns: Vec<Vec<ArrayRef>>,
+    /// For each column, the stored one that all its arrays so far are unchanged from.
+    stored_as: Vec<Option<usize>>,
+}
+
+struct Worker<'a> {
+    pass: &'a Pass<'a>,
+    /// The records to reject for repeating a key, counted from 0 at the start of the chunk.
+    repeats: &'a [usize],
+    worked: Worked,
+    pending: Vec<Pending>,
+    pending_rejects: Vec<Reject>,
+    pending_bytes: usize,
+    stored: Option<Arc<StoredRowGroup>>,
+}
+
+impl Pass<'_> {
+    pub fn work(&self, chunk: Box<dyn Chunk>, repeats: &[usize]) -> Result<Worked, Stop> {
+        let mut worker = Worker {
+            pass: self,
+            repeats,
+            worked: self.nothing_worked(),
+            pending: self
+                .plan
+                .tables
+                .iter()
+                .map(|_| Pending::default())
+                .collect(),
+            pending_rejects: Vec::new(),
+            pending_bytes: 0,
+            stored: None,
+        };
+        chunk.shred(self.plan, &mut |batch| worker.take(batch))?;
+        worker.encode()?;
+        Ok(worker.worked)
+    }
+
+    pub fn nothing_worked(&self) -> Worked {
+        let tallies = self.plan.tables.iter().map(|table| {
+            let profiled = table
+                .fields
+                .iter()
+                .map(|field| field.as_ref().filter(|field| field.is_profiled));
+            profiled
+                .map(|field| {
+                    field.map(|field| Tally::new(field.data_type(), field.label.is_sensitive))
+                })
+                .collect()
+        });
+        Worked {
+            rows: vec![0; self.plan.tables.len()],
+            tallies: tallies.collect(),
+            ..Worked::default()
+        }
+    }
+
+    /// The column that says the same of every row.
+    fn constant(&self, column: Technical, rows: usize) -> Source {
+        const SLICE_ROWS: usize = 8192;
+        let length = rows.min(SLICE_ROWS);
+        let array: ArrayRef = match column {
+            Technical::Delivery => Arc::new(Int64Array::from_value(self.delivery, length)),
+            _ => Arc::new(StringArray::from_iter(std::iter::repeat_n(
+                self.file, length,
+            ))),
+        };
+        let starts = (0..rows).step_by(SLICE_ROWS);
+        Source::Arrays(
+            starts
+                .map(|start| array.slice(0, length.min(rows - start)))
+                .collect(),
+        )
+    }
+}
+
+/// A column of one batch. The constant ones have no array until they are encoded.
+#[derive(Clone, Default)]
+struct Checked {
+    array: Option<ArrayRef>,
+    stored_as: Option<usize>,
+}
+
+impl Worker<'_> {
+    fn take(&mut self, mut batch: Batch) -> Result<(), Stop> {
+        let plan = self.pass.plan;
+        let mut tables = Vec::new();
+        for table in 0..plan.tables.len() {
+            let columns = self.columns(table, &mut batch, &tables)?;
+            tables.push(columns);
+        }
+        let records_before = self.worked.rows[0] as usize;
+        let is_here = |record: usize| self.repeats.partition_point(|repeat| *repeat < record);
+        for repeat in
+            &self.repeats[is_here(records_before)..is_here(records_before + batch.rows(0))]
+        {
+            let reason = "has the same key as an earlier row";
+            batch.faults.push(Fault::new(
+                0,
+                repeat - records_before,
+                None,
+                Cell::NULL,
+                reason,
+            ));
+        }
+
+        let rejects = rejects::rejects(plan, &batch);
+        let mut is_accepted = vec![true; batch.rows(0)];
+        rejects
+            .iter()
+            .for_each(|reject| is_accepted[reject.record] = false);
+        for (table, mut columns) in tables.into_iter().enumerate() {
+            let mut rows = batch.rows(table);
+            self.worked.rows[table] += rows as u64;
+            if !rejects.is_empty() {
+                let keep = (0..rows).map(|row| Some(is_accepted[batch.record_of(table, row)]));
+                rows = filter(&mut columns, &keep.collect())?;
+            }
+            self.accept(table, rows, columns);
+        }
+        for mut reject in rejects {
+            reject.record += records_before;
+            self.pending_bytes += reject.bytes();
+            self.pending_rejects.push(reject);
+        }
+        self.stored = batch.stored;
+        if self.pending_bytes >= PENDING_BYTES {
+            self.encode()?;
+        }
+        Ok(())
+    }
+
+    /// `earlier` has the columns of the tables before this one, its parent among them.
+    fn columns(
+        &self,
+        table: usize,
+        batch: &mut Batch,
+        earlier: &[Vec<Checked>],
+    ) -> Result<Vec<Checked>, Stop> {
+        let plan = self.pass.plan;
+        let layout = &plan.tables[table].layout;
+        let rows = batch.rows(table);
+        let parent = layout.parent.unwrap_or(0);
+        let numbers = |table: usize, rows: &mut dyn Iterator<Item = i64>| -> ArrayRef {
+            let first = self.worked.rows[table] as i64 + 1;
+            Arc::new(Int64Array::from_iter_values(rows.map(|row| first + row)))
+        };
+        let mut columns = Vec::new();
+        for (index, values) in std::mem::take(&mut batch.tables[table].columns)
+            .into_iter()
+            .enumerate()
+        {
+            let column = &layout.table.columns[index];
+            let parents = &batch.tables[table].parents;
+            let mut stored_as = None;
+            let array = match (layout.fills[index], &plan.tables[table].fields[index]) {
+                (_, Some(field)) => {
+                    let cast = cast(field, values, rows, &mut batch.texts, plan.is_settled)?;
+                    let fault = |(row, cell, reason)| {
+                        Fault::new(table, row, Some(&field.label), cell, reason)
+                    };
+                    batch.faults.extend(cast.misfits.into_iter().map(fault));
+                    stored_as = cast.stored_as;
+                    Some(cast.array)
+                }
+                (Fill::Inherited, _) => {
+                    let position = plan.tables[parent].layout.position(column.id);
+                    let keys =
+                        position.and_then(|position| earlier[parent][position].array.as_ref());
+                    let taken =
+                        keys.map(|keys| take(keys, &UInt32Array::from(parents.clone()), None));
+                    taken.transpose().map_err(arrow_fault)?
+                }
+                (Fill::Technical(Technical::Row), _) => Some(numbers(table, &mut (0..rows as i64))),
+                (Fill::Technical(Technical::ParentRow), _) => {
+                    Some(numbers(parent, &mut parents.iter().copied().map(i64::from)))
+                }
+                (Fill::Technical(Technical::Index), _) => Some(Arc::new(Int64Array::from(
+                    std::mem::take(&mut batch.tables[table].indexes),
+                )) as ArrayRef),
+                (Fill::Technical(Technical::Delivery | Technical::File), _) => None,
+                _ => Some(match values.array {
+                    Some((typed, stored)) => {
+                        stored_as = stored;
+                        typed.array
+                    }
+                    None => new_null_array(&arrow_type(column.data_type), rows),
+                }),
+            };
+            columns.push(Checked { array, stored_as });
+        }
+        Ok(columns)
+    }
+
+    fn accept(&mut self, table: usize, rows: usize, columns: Vec<Checked>) {
+        if rows == 0 {
+            return;
+        }
+        let pending = &mut self.pending[table];
+        if pending.rows == 0 {
+            pending.columns = vec![Vec::new(); columns.len()];
+            pending.stored_as = columns.iter().map(|column| column.stored_as).collect();
+        }
+        pending.rows += rows;
+        for (index, Checked { array, stored_as }) in columns.into_iter().enumerate() {
+            pending.stored_as[index] = pending.stored_as[index].and(stored_as);
+            let Some(array) = array else {
+                continue;
+            };
+            if let Some(tally) = &mut self.worked.tallies[table][index] {
+                tally.add(&array);
+            }
+            self.pending_bytes += bytes_of(&array);
+            pending.columns[index].push(array);
+        }
+    }
+
+    fn encode(&mut self) -> Result<()> {
+        let Pass { plan, encoders, .. } = self.pass;
+        for (table, pending) in self
+            .pending
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, pending)| pending.rows > 0)
+        {
+            let Pending {
+                rows,
+                columns,
+                stored_as,
+            } = std::mem::take(pending);
+            let layout = &plan.tables[table].layout;
+            // A stored column serves only for all its rows together.
+            let stored = self.stored.as_ref().filter(|stored| stored.rows() == rows);
+            let source = |((arrays, stored_as), fill): ((_, Option<usize>), &Fill)| match (
+                fill,
+                stored.zip(stored_as),
+            ) {
+                (_, Some((stored, column))) => Source::Stored(stored.clone(), column),
+                (Fill::Technical(Technical::Row), _) => Source::RowsOf(table, arrays),
+                (Fill::Technical(Technical::ParentRow), _) => {
+                    Source::RowsOf(layout.parent.unwrap_or(0), arrays)
+                }
+                (Fill::Technical(column @ (Technical::Delivery | Technical::File)), _) => {
+                    self.pass.constant(*column, rows)
+                }
+                _ => Source::Arrays(arrays),
+            };
+            let sources = columns
+                .into_iter()
+                .zip(stored_as)
+                .zip(&layout.fills)
+                .map(source);
+            self.worked
+                .row_groups
+                .push((table, encoders[table].encode(rows, sources)?));
+        }
+
+        let rejects = std::mem::take(&mut self.pending_rejects);
+        if !rejects.is_empty() {
+            let constants = [Technical::Delivery, Technical::File]
+                .map(|column| self.pass.constant(column, rejects.len()));
+            let (sources, table) = (rejects::sources(&rejects, constants), plan.tables.len());
+            self.worked.row_groups.push((
+                table,
+                encoders[table].encode(rejects.len(), sources.into_iter())?,
+            ));
+            self.worked.rejected += rejects.len() as u64;
+            self.worked
+                .samples
+                .extend(rejects.into_iter().take(MOST_SAMPLES));
+        }
+        self.pending_bytes = 0;
+        Ok(())
+    }
+}
+
+/// Returns how many rows are kept.
+fn filter(columns: &mut [Checked], keep: &BooleanArray) -> Result<usize> {
+    let predicate = FilterBuilder::new(keep).optimize().build();
+    for array in columns
+        .iter_mut()
+        .filter_map(|column| column.array.as_mut())
+    {
+        *array = predicate.filter(array).map_err(arrow_fault)?;
+    }
+    Ok(predicate.count())
+}
