@@ -1,1 +1,32 @@
-fn main() {}
+//! The `sluss` command.
+
+mod arguments;
+mod commands;
+mod listings;
+mod output;
+mod progress;
+mod telling;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use sluss_spec::ErrorKind;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let _failpoints = fail::has_failpoints().then(fail::FailScenario::setup);
+    match commands::execute(arguments::Arguments::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            output::tell(&error);
+            ExitCode::from(if error.kind == ErrorKind::Invalid {
+                2
+            } else {
+                1
+            })
+        }
+    }
+}

@@ -1,1 +1,18 @@
-//! The operations that users call.
+//! The operations that users call, whichever interface they come through.
+
+mod check;
+mod contract;
+mod files;
+mod init;
+mod operate;
+mod project;
+mod report;
+
+pub use check::Finding;
+pub use files::{Definitions, read_project};
+pub use init::init;
+pub use operate::Outcome;
+pub use project::Project;
+pub use report::{Selection, TableInfo};
+pub use sluss_lake::{RowSink, Value};
+pub use sluss_pipeline::Watcher;

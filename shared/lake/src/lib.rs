@@ -4,4 +4,4 @@ mod sql;
 mod table;
 
 pub use sql::{Catalogued, RowSink, Value, query, repeated_rows};
-pub use table::{TableChange, WriteMode, table_folder, write_table};
+pub use table::{StoredTable, TableChange, WriteMode, table_folder, write_table};

@@ -1,8 +1,10 @@
 //! An object as the Parquet reader wants it.
 
+use std::cell::Cell;
 use std::io::Read;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Once, OnceLock};
 
 use bytes::{Buf, Bytes};
 use parquet::errors::{ParquetError, Result as ParquetResult};
@@ -38,7 +40,7 @@ impl ObjectBytes {
 
     /// Runs the Parquet reader, which panics on some broken files.
     pub fn reading<T, E: ToString>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
-        let cause = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)) {
+        let cause = match catch_quietly(read) {
             Ok(Ok(read)) => return Ok(read),
             Ok(Err(error)) => error.to_string(),
             Err(_) => "its content contradicts itself".to_owned(),
@@ -65,6 +67,24 @@ impl ObjectBytes {
         end.filter(|end| *end <= self.len())
             .ok_or_else(|| ParquetError::EOF("it points past its end".to_owned()))
     }
+}
+
+/// Catches a panic without its message being printed, as the caller reports it as an error.
+fn catch_quietly<T>(run: impl FnOnce() -> T) -> std::thread::Result<T> {
+    thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_CATCHING.get() {
+                usual(panic);
+            }
+        }));
+    });
+    IS_CATCHING.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(run));
+    IS_CATCHING.set(false);
+    result
 }
 
 impl Length for ObjectBytes {

@@ -82,7 +82,7 @@ fn body(
     }));
     let named =
         joined((columns.iter()).map(|Column { id, name, .. }| format!("field_{id} AS {name}")));
-    let files = setup.admit(&files)?;
+    let files = setup.admit(files.iter().map(|file| &file.at))?;
     Ok(format!(
         "SELECT {named} FROM read_parquet({files}, schema = MAP {{{by_id}}})"
     ))

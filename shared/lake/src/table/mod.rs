@@ -12,7 +12,7 @@ mod summary;
 pub use commit::{TableChange, WriteMode, write_table};
 pub use folder::table_folder;
 use sluss_spec::Error;
-pub(crate) use stored::StoredTable;
+pub use stored::StoredTable;
 
 /// The `iceberg` crate is given only bytes in memory, so its errors never pass by themselves.
 fn iceberg_error(error: iceberg::Error) -> Error {

@@ -5,13 +5,13 @@ use iceberg::spec::{
     TableMetadata,
 };
 use sluss_platform::Objects;
-use sluss_spec::records::{Location, TableEntry};
+use sluss_spec::records::{DataFile, TableEntry};
 use sluss_spec::{Context, Result};
 
 use super::folder::Folder;
 use super::iceberg_error;
 
-pub(crate) struct StoredTable<'a> {
+pub struct StoredTable<'a> {
     objects: &'a dyn Objects,
     pub(super) entry: &'a TableEntry,
     pub(super) folder: Folder,
@@ -31,16 +31,20 @@ impl<'a> StoredTable<'a> {
         })
     }
 
-    pub fn columns(&self) -> &[NestedFieldRef] {
+    pub(crate) fn columns(&self) -> &[NestedFieldRef] {
         self.metadata.current_schema().as_struct().fields()
     }
 
     /// In the order of their commits.
-    pub fn data_files(&self) -> Result<Vec<Location>> {
+    pub fn data_files(&self) -> Result<Vec<DataFile>> {
         let mut files = Vec::new();
         for manifest in self.manifests()? {
             for entry in self.live_entries(&manifest)? {
-                files.push(self.folder.locate(entry.file_path())?);
+                files.push(DataFile {
+                    at: self.folder.locate(entry.file_path())?,
+                    rows: entry.record_count(),
+                    bytes: entry.file_size_in_bytes(),
+                });
             }
         }
         Ok(files)

@@ -36,6 +36,10 @@ pub fn open(project: &Path, settings: &Settings) -> Result<Platform> {
     open_with_clock(project, settings, Arc::new(SystemClock))
 }
 
+pub fn has_data(project: &Path) -> bool {
+    project.join(DATA_FOLDER).exists()
+}
+
 /// As [`open`], with `clock` also deciding when queued messages are due.
 pub fn open_with_clock(
     project: &Path,

@@ -128,6 +128,16 @@ impl Contract {
         Ok(self)
     }
 
+    /// An empty contract that follows this one, for tables that are built anew.
+    pub fn afresh(&self) -> Self {
+        Self {
+            version: self.version + 1,
+            generation: self.generation + 1,
+            last_id: self.last_id,
+            ..Self::default()
+        }
+    }
+
     /// The contract as a user would declare it.
     pub fn to_fields(&self) -> Vec<Field> {
         self.nodes.iter().map(Node::to_field).collect()

@@ -25,6 +25,8 @@ pub struct Delivery {
     pub state: DeliveryState,
     /// Whether a user has let it past its rejects and holds.
     pub released: bool,
+    /// How often it has been validated.
+    pub validations: u32,
     pub steps: Steps,
     pub counts: Option<Counts>,
     /// The manifest of its Trusted files.
@@ -53,6 +55,7 @@ impl Delivery {
             digest: None,
             state: DeliveryState::Landed,
             released: false,
+            validations: 0,
             steps: Steps {
                 landed: at,
                 archived: None,

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DeliveryId, Location};
-use crate::SourceId;
 use crate::definitions::TargetMethod;
+use crate::{Error, SourceId};
 
 /// Where a source stands. Only the holder of the source's lease changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct SourceState {
     pub tables: Option<Location>,
     /// The newest delivery that passed validation.
     pub newest: Option<Accepted>,
+    /// Why the tables could not be built anew, until they have been.
+    pub rebuild_problem: Option<Error>,
 }
 
 impl SourceState {
@@ -26,6 +28,7 @@ impl SourceState {
             contract: None,
             tables: None,
             newest: None,
+            rebuild_problem: None,
         }
     }
 }
@@ -33,6 +36,7 @@ impl SourceState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Accepted {
     pub delivery: DeliveryId,
+    /// How many rows the main table has with it.
     pub rows: u64,
 }
 
@@ -42,9 +46,15 @@ pub struct Accepted {
 pub struct TableSet {
     /// The generation of the contract that their files were written under.
     pub generation: u32,
-    /// The method that they were written by.
-    pub method: Option<TargetMethod>,
+    /// The last delivery that overwrote them. Earlier ones have no rows in them.
+    pub since: DeliveryId,
     pub tables: Vec<TableEntry>,
+}
+
+impl TableSet {
+    pub fn table(&self, name: &str) -> Option<&TableEntry> {
+        self.tables.iter().find(|table| table.name == name)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,108 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use sluss_api::Selection;
+use sluss_spec::SourceId;
+use sluss_spec::records::DeliveryId;
+
+use crate::output::Format;
+
+/// Takes data from databases and files to Iceberg tables, under a data contract.
+#[derive(Parser)]
+#[command(name = "sluss", version, after_help = EXIT_STATUS)]
+pub struct Arguments {
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+
+    /// How to print data
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done, 1 something failed or was held, 2 wrong usage or invalid definitions.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a project
+    Init {
+        /// With a small shop's definitions and files, which need no server
+        #[arg(long)]
+        example: bool,
+    },
+    /// Validate the definitions, then try connections and permissions
+    Check {
+        /// Only validate
+        #[arg(long)]
+        offline: bool,
+    },
+    /// Deliver CSV, JSON or Parquet files, and take them through to their tables
+    Load {
+        #[arg(value_name = "SYSTEM.SOURCE")]
+        source: SourceId,
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Run exports now, and take them through to their tables
+    Run {
+        /// All exports, if left out
+        #[arg(value_name = "SYSTEM[.ALIAS]")]
+        selection: Option<Selection>,
+    },
+    /// Run read-only SQL over the tables
+    Query {
+        /// In DuckDB's dialect, such as "from shop.orders limit 10"
+        #[arg(allow_hyphen_values = true)]
+        sql: String,
+    },
+    /// List the tables, with their rows and Iceberg metadata
+    Tables,
+    /// List deliveries with their counts, or follow one through the zones
+    Trace {
+        #[arg(value_name = "SYSTEM[.SOURCE]")]
+        selection: Option<Selection>,
+        /// Show this delivery, zone by zone
+        #[arg(long, value_name = "ID", requires = "selection")]
+        delivery: Option<DeliveryId>,
+        /// Show its profile instead
+        #[arg(long, requires = "delivery")]
+        profile: bool,
+    },
+    /// List the latest runs, and what needs attention
+    Status {
+        #[arg(value_name = "SYSTEM[.ALIAS]")]
+        selection: Option<Selection>,
+        /// How many runs to show
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Print a source's contract as a sourcefile, for editing
+    Contract {
+        #[arg(value_name = "SYSTEM.SOURCE")]
+        source: SourceId,
+        /// Infer it from every row of these files, which are not loaded
+        #[arg(value_name = "FILE")]
+        samples: Vec<PathBuf>,
+    },
+    /// Publish the good rows of held deliveries
+    Release(Target),
+    /// Drop held deliveries, or withdraw a published one; Raw keeps them
+    Skip(Target),
+    /// Retry one delivery under today's contract, or build the tables anew from Raw
+    Replay(Target),
+}
+
+#[derive(Args)]
+pub struct Target {
+    #[arg(value_name = "SYSTEM.SOURCE")]
+    pub source: SourceId,
+    /// Only this delivery
+    #[arg(long, value_name = "ID")]
+    pub delivery: Option<DeliveryId>,
+}

@@ -1,0 +1,161 @@
+//! Turns each command into an operation, and its result into output.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use sluss_api::{Finding, Project, Selection, read_project};
+use sluss_spec::text::count;
+use sluss_spec::{Context, Error, Result};
+
+use crate::arguments::{Arguments, Command, Target};
+use crate::listings::Listings;
+use crate::output::{Format, Printer, say, tell};
+use crate::progress::Bars;
+use crate::telling;
+
+/// Returns whether everything went well.
+pub fn execute(
+    Arguments {
+        folder,
+        format,
+        command,
+    }: Arguments,
+) -> Result<bool> {
+    if let Some(folder) = &folder {
+        enter(folder, matches!(command, Command::Init { .. }))?;
+    }
+    let here = Path::new(".");
+    let bars = Arc::new(Bars::default());
+    let to_work = || Project::open(here, read_project(here)?, bars.clone());
+    let outcome = match command {
+        Command::Load { source, files } => to_work()?.load(&source, &files)?,
+        Command::Run { selection } => to_work()?.run(&selection.unwrap_or_default())?,
+        Command::Release(Target { source, delivery }) => to_work()?.release(&source, delivery)?,
+        Command::Skip(Target { source, delivery }) => to_work()?.skip(&source, delivery)?,
+        Command::Replay(Target { source, delivery }) => to_work()?.replay(&source, delivery)?,
+        Command::Check { offline } => return check(here, offline, bars),
+        Command::Init { example } => return init(here, folder.as_deref(), example).map(|()| true),
+        Command::Contract { source, samples } => {
+            let (yaml, notices) =
+                Project::unapplied(here, read_project(here)?, bars)?.contract(&source, &samples)?;
+            notices.iter().for_each(tell);
+            say(yaml.trim_end());
+            return Ok(true);
+        }
+        looking => return look(&Project::to_read(here)?, looking, format).map(|()| true),
+    };
+    telling::outcome(&outcome, format == Format::Table);
+    if format != Format::Table {
+        Listings::new(&Project::to_read(here)?, format).deliveries(&outcome.deliveries)?;
+    }
+    Ok(outcome.is_success())
+}
+
+fn enter(folder: &Path, may_make: bool) -> Result<()> {
+    if may_make {
+        std::fs::create_dir_all(folder).within(|| folder.display())?;
+    }
+    std::env::set_current_dir(folder).map_err(|cause| {
+        Error::invalid(format!("cannot enter {}: {cause}", folder.display()))
+            .remedy("give -C a folder that exists")
+    })
+}
+
+fn look(project: &Project, command: Command, format: Format) -> Result<()> {
+    let listings = Listings::new(project, format);
+    match command {
+        Command::Query { sql } => Printer::print(format, |printer| project.query(&sql, printer)),
+        Command::Tables => listings.tables(&project.tables()?),
+        Command::Trace {
+            selection,
+            delivery: None,
+            ..
+        } => listings.deliveries(&project.deliveries(&selection.unwrap_or_default())?),
+        Command::Trace {
+            selection: Some(Selection::Source(source)),
+            delivery: Some(id),
+            profile,
+        } => {
+            let delivery = project.delivery(&source, id)?;
+            if profile {
+                return listings.profile(&project.profile(&delivery)?);
+            }
+            listings.steps(&delivery)?;
+            telling::delivery(&delivery, tell);
+            Ok(())
+        }
+        Command::Status { selection, limit } => {
+            let selection = selection.unwrap_or_default();
+            listings.runs(&project.runs(&selection, limit)?)?;
+            for delivery in project
+                .needing_attention(None)?
+                .iter()
+                .filter(|held| selection.includes(&held.source))
+            {
+                telling::delivery(delivery, tell);
+            }
+            for state in project
+                .sources()?
+                .into_iter()
+                .filter(|state| selection.includes(&state.source))
+            {
+                state
+                    .rebuild_problem
+                    .into_iter()
+                    .for_each(|problem| tell(problem.within(&state.source)));
+            }
+            Ok(())
+        }
+        _ => Err(Error::invalid("--delivery needs a source")
+            .remedy("write SYSTEM.SOURCE, as in shop.orders")),
+    }
+}
+
+fn init(here: &Path, named: Option<&Path>, example: bool) -> Result<()> {
+    for file in sluss_api::init(here, example)? {
+        say(format!(
+            "wrote {}",
+            named.unwrap_or(Path::new("")).join(file).display()
+        ));
+    }
+    let place = named
+        .map(|folder| format!(", in {}", folder.display()))
+        .unwrap_or_default();
+    tell(if example {
+        format!(
+            "Next{place}:
+  sluss load shop.customers data/customers.csv
+  sluss load shop.orders data/orders.jsonl
+  sluss query \"from shop.orders__lines\""
+        )
+    } else {
+        format!(
+            "Next{place}: sluss load SYSTEM.SOURCE FILE, or define an export under definitions/"
+        )
+    });
+    Ok(())
+}
+
+fn check(here: &Path, offline: bool, bars: Arc<Bars>) -> Result<bool> {
+    let read = read_project(here)?;
+    for key in read.settings.idle_keys() {
+        tell(format!("sluss.yaml: {key} has no effect in this version"));
+    }
+    say(format!(
+        "{}, no problems",
+        count(read.definitions.len() as u64, "definition")
+    ));
+    let mut all_work = true;
+    if !offline && !read.definitions.is_empty() {
+        Project::unapplied(here, read, bars)?.check(
+            |Finding { definition, result }| match result {
+                Ok(()) => say(format!("{definition}: works")),
+                Err(problem) => {
+                    all_work = false;
+                    tell(problem.within(definition));
+                }
+            },
+        );
+    }
+    Ok(all_work)
+}

@@ -1,0 +1,2 @@
+# Settings. Every key is optional.
+timeZone: Europe/Stockholm

@@ -1,0 +1,44 @@
+//! Tries each connection and export against its source, and moves no data.
+
+use sluss_ingest::{check_connection, check_export};
+use sluss_spec::Result;
+use sluss_spec::definitions::{ConnectionType, Definition, DefinitionId};
+
+use crate::Project;
+
+pub struct Finding {
+    pub definition: DefinitionId,
+    pub result: Result<()>,
+}
+
+impl Project {
+    /// The exports of a connection that does not work are not tried.
+    pub fn check(&self, mut report: impl FnMut(Finding)) {
+        let platform = self.pipeline.platform();
+        for definition in &self.definitions {
+            let Definition::Connection(connection) = definition else {
+                continue;
+            };
+            if connection.connection_type == ConnectionType::Manual {
+                continue;
+            }
+            let result = check_connection(platform, connection);
+            let works = result.is_ok();
+            report(Finding {
+                definition: definition.id(),
+                result,
+            });
+            for definition in self.definitions.iter().filter(|_| works) {
+                if let Definition::Export(export) = definition
+                    && export.system == connection.system
+                {
+                    let result = check_export(platform, connection, export);
+                    report(Finding {
+                        definition: definition.id(),
+                        result,
+                    });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A project's definition files.
+
+use std::path::Path;
+
+use sluss_spec::definitions::{
+    Definition, Problem, Settings, SourceText, read_definitions, read_settings,
+};
+use sluss_spec::text::count;
+use sluss_spec::{Context, Error, Result, limits};
+use walkdir::WalkDir;
+
+pub(crate) const SETTINGS_FILE: &str = "sluss.yaml";
+pub(crate) const DEFINITIONS_FOLDER: &str = "definitions";
+
+pub struct Definitions {
+    pub settings: Settings,
+    pub definitions: Vec<Definition>,
+}
+
+/// Reads the settings and then, as they depend on those, the definitions with all their problems.
+pub fn read_project(folder: &Path) -> Result<Definitions> {
+    let settings = settings(folder)?;
+    let definitions = read_definitions(&definition_files(folder)?, &settings).map_err(invalid)?;
+    Ok(Definitions {
+        settings,
+        definitions,
+    })
+}
+
+pub(crate) fn settings(folder: &Path) -> Result<Settings> {
+    let path = folder.join(SETTINGS_FILE);
+    if !path.exists() {
+        return Ok(Settings::default());
+    }
+    read_settings(&source_text(folder, &path)?).map_err(invalid)
+}
+
+fn definition_files(folder: &Path) -> Result<Vec<SourceText>> {
+    let root = folder.join(DEFINITIONS_FOLDER);
+    if !root.exists() {
+        return Ok(Vec::new());
+    }
+    // Editors keep their own copies under hidden names.
+    let is_shown =
+        |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = Vec::new();
+    for entry in WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown)
+    {
+        let entry = entry.map_err(Error::invalid)?;
+        let extension = entry.path().extension().unwrap_or_default();
+        if entry.file_type().is_file()
+            && ["yaml", "yml", "json"]
+                .iter()
+                .any(|known| extension.eq_ignore_ascii_case(known))
+        {
+            files.push(source_text(folder, entry.path())?);
+        }
+    }
+    Ok(files)
+}
+
+fn source_text(folder: &Path, file: &Path) -> Result<SourceText> {
+    let path = file
+        .strip_prefix(folder)
+        .unwrap_or(file)
+        .display()
+        .to_string();
+    if file.metadata().within(|| &path)?.len() > limits::DEFINITION_BYTES as u64 {
+        let message = format!(
+            "{path} is past the limit of {} MiB",
+            limits::DEFINITION_BYTES >> 20
+        );
+        return Err(Error::invalid(message).remedy("split it into several files"));
+    }
+    match String::from_utf8(std::fs::read(file).within(|| &path)?) {
+        Ok(text) => Ok(SourceText { path, text }),
+        Err(_) => Err(Error::invalid(format!("{path} is not UTF-8")).remedy("save it as UTF-8")),
+    }
+}
+
+fn invalid(problems: Vec<Problem>) -> Error {
+    let listed: String = problems
+        .iter()
+        .map(|problem| format!("{problem}\n"))
+        .collect();
+    Error::invalid(format!(
+        "{listed}the definitions have {}",
+        count(problems.len() as u64, "problem")
+    ))
+}

@@ -1,0 +1,169 @@
+//! The operations that only look.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use sluss_lake::{Catalogued, RowSink};
+use sluss_spec::records::{Delivery, DeliveryId, Location, Profile, Run, SourceState};
+use sluss_spec::text::nearest;
+use sluss_spec::{Error, Name, Result, SourceId};
+
+use crate::Project;
+
+/// `[SYSTEM[.SOURCE]]`
+#[derive(Clone, Debug, Default)]
+pub enum Selection {
+    #[default]
+    All,
+    System(Name),
+    Source(SourceId),
+}
+
+impl Selection {
+    pub fn includes(&self, source: &SourceId) -> bool {
+        match self {
+            Self::All => true,
+            Self::System(system) => source.system == *system,
+            Self::Source(selected) => source == selected,
+        }
+    }
+}
+
+impl FromStr for Selection {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(if text.contains('.') {
+            Self::Source(text.parse()?)
+        } else {
+            Self::System(text.parse()?)
+        })
+    }
+}
+
+impl Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => f.write_str("everything"),
+            Self::System(system) => system.fmt(f),
+            Self::Source(source) => source.fmt(f),
+        }
+    }
+}
+
+pub struct TableInfo {
+    pub name: String,
+    pub rows: u64,
+    pub metadata_location: String,
+}
+
+impl Project {
+    /// By name.
+    pub fn tables(&self) -> Result<Vec<TableInfo>> {
+        let info = |Catalogued { system, entry }| TableInfo {
+            name: format!("{system}.{}", entry.name),
+            rows: entry.rows,
+            metadata_location: self.url(&entry.metadata),
+        };
+        let mut tables: Vec<TableInfo> = self.catalogue()?.into_iter().map(info).collect();
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(tables)
+    }
+
+    pub fn query(&self, sql: &str, sink: &mut dyn RowSink) -> Result<()> {
+        sluss_lake::query(self.pipeline.platform(), &self.catalogue()?, sql, sink)
+    }
+
+    /// By source, oldest first.
+    pub fn deliveries(&self, selection: &Selection) -> Result<Vec<Delivery>> {
+        let store = self.pipeline.store();
+        if let Selection::Source(source) = selection {
+            self.known_source(source)?;
+        }
+        let mut deliveries = Vec::new();
+        for state in store
+            .sources()?
+            .iter()
+            .filter(|state| selection.includes(&state.source))
+        {
+            deliveries.extend(store.deliveries(&state.source)?);
+        }
+        Ok(deliveries)
+    }
+
+    pub fn delivery(&self, source: &SourceId, id: DeliveryId) -> Result<Delivery> {
+        self.known_source(source)?;
+        self.pipeline.store().delivery(source, id)
+    }
+
+    pub fn profile(&self, delivery: &Delivery) -> Result<Profile> {
+        let at = delivery.profile.as_ref().ok_or_else(|| {
+            Error::refused(format!("{delivery} has no profile")).remedy(
+                "a profile is made when a delivery is validated, unless enableProfiler is false",
+            )
+        })?;
+        self.pipeline.platform().objects.get_record(at)
+    }
+
+    /// The newest `limit` runs, oldest first.
+    pub fn runs(&self, selection: &Selection, limit: usize) -> Result<Vec<Run>> {
+        let store = self.pipeline.store();
+        let mut runs = Vec::new();
+        for export in store
+            .exports()?
+            .iter()
+            .filter(|export| selection.includes(export))
+        {
+            runs.extend(store.runs(export, limit)?);
+        }
+        runs.sort_by_key(|run| run.requested_at);
+        Ok(runs.split_off(runs.len().saturating_sub(limit)))
+    }
+
+    /// The deliveries that are held or have failed.
+    pub fn needing_attention(&self, source: Option<&SourceId>) -> Result<Vec<Delivery>> {
+        let store = self.pipeline.store();
+        store
+            .needing_attention(source)?
+            .iter()
+            .map(|(source, id)| store.delivery(source, *id))
+            .collect()
+    }
+
+    pub fn sources(&self) -> Result<Vec<SourceState>> {
+        self.pipeline.store().sources()
+    }
+
+    pub fn url(&self, at: &Location) -> String {
+        self.pipeline.platform().objects.url(at)
+    }
+
+    pub(crate) fn known_source(&self, source: &SourceId) -> Result<SourceState> {
+        let mut sources = self.sources()?;
+        if let Some(index) = sources.iter().position(|state| state.source == *source) {
+            return Ok(sources.swap_remove(index));
+        }
+        let names: Vec<String> = sources
+            .iter()
+            .map(|state| state.source.to_string())
+            .collect();
+        let remedy = match nearest(&source.to_string(), names.iter().map(String::as_str)) {
+            Some(name) => format!("did you mean {name}?"),
+            None => "sluss trace lists the deliveries of all sources".to_owned(),
+        };
+        Err(Error::invalid(format!("{source} has had no delivery")).remedy(remedy))
+    }
+
+    fn catalogue(&self) -> Result<Vec<Catalogued>> {
+        let mut catalogue = Vec::new();
+        for state in self.sources()? {
+            let system = &state.source.system;
+            let tables = self.pipeline.store().tables(&state)?.tables;
+            catalogue.extend(tables.into_iter().map(|entry| Catalogued {
+                system: system.clone(),
+                entry,
+            }));
+        }
+        Ok(catalogue)
+    }
+}

@@ -1,0 +1,84 @@
+//! The holds that a user can release a delivery from.
+
+use sluss_formats::Validated;
+use sluss_spec::Error;
+use sluss_spec::contract::rejects_table_name;
+use sluss_spec::definitions::Sourcefile;
+use sluss_spec::records::Delivery;
+use sluss_spec::text::{count, sql_name, thousands};
+
+/// A smaller table may shrink by any share, short of being emptied.
+const LEAST_GUARDED_ROWS: u64 = 100;
+
+pub fn for_rejects(
+    delivery: &Delivery,
+    sourcefile: &Sourcefile,
+    validated: &Validated,
+) -> Option<Error> {
+    let Validated {
+        read,
+        rejected,
+        samples,
+        ..
+    } = validated;
+    if !is_past(*rejected, *read, sourcefile.max_rejected_percent) {
+        return None;
+    }
+    let verb = if *rejected == 1 { "breaks" } else { "break" };
+    let message = format!(
+        "{} of {} {verb} the contract",
+        thousands(*rejected),
+        count(*read, "row")
+    );
+    let Delivery { source, id, .. } = delivery;
+    let rejects = rejects_table_name(&source.name);
+    let query = format!(
+        "from {}.{} where __delivery = {id}",
+        sql_name(source.system.as_str()),
+        sql_name(&rejects)
+    );
+    let hold = samples.iter().fold(Error::data(message), Error::detail);
+    Some(hold.hint("see them", format!("sluss query '{query}'")).hint(
+        "then",
+        format!("sluss release {source} --delivery {id}, or mend the contract and sluss replay {source} --delivery {id}"),
+    ))
+}
+
+/// For an `OVERWRITE` of a table that has `rows_before`.
+pub fn for_shrinking(
+    delivery: &Delivery,
+    sourcefile: &Sourcefile,
+    rows_before: u64,
+    rows: u64,
+) -> Option<Error> {
+    let is_guarded = rows_before >= LEAST_GUARDED_ROWS || rows == 0;
+    if !is_guarded
+        || !is_past(
+            rows_before.saturating_sub(rows),
+            rows_before,
+            sourcefile.max_delete_percent,
+        )
+    {
+        return None;
+    }
+    let Delivery { source, id, .. } = delivery;
+    let message = format!(
+        "it would overwrite {} with {}, a loss of more than maxDeletePercent ({})",
+        count(rows_before, "row"),
+        thousands(rows),
+        sourcefile.max_delete_percent,
+    );
+    let hold =
+        Error::data(message).hint("if so", format!("sluss release {source} --delivery {id}"));
+    Some(hold.hint("if not", format!("sluss skip {source} --delivery {id}")))
+}
+
+/// Adds what to do about a delivery whose content could not be taken at all.
+pub fn for_content(delivery: &Delivery, cause: Error) -> Error {
+    let Delivery { source, id, .. } = delivery;
+    cause.hint("then", format!("sluss replay {source} --delivery {id}, or drop it with sluss skip {source} --delivery {id}"))
+}
+
+fn is_past(part: u64, whole: u64, percent: f64) -> bool {
+    part as f64 * 100.0 > whole as f64 * percent
+}

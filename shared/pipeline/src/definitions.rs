@@ -1,0 +1,128 @@
+//! The stored definitions, which are what work runs under.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sluss_platform::Expect;
+use sluss_spec::definitions::{Connection, Definition, DefinitionId, Export, Sourcefile};
+use sluss_spec::records::{self, Location, Zone};
+use sluss_spec::{Error, Result, SourceId};
+
+use crate::Pipeline;
+use crate::store::{Store, Stored, keys};
+
+/// One version of a definition.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    id: DefinitionId,
+    version: u64,
+    author: String,
+    at: Timestamp,
+    /// Named by its hash. `None` once the definition has been removed.
+    content: Option<Location>,
+}
+
+impl Pipeline {
+    /// Makes these the project's definitions. Each that has changed or gone gets a new version.
+    pub fn apply(&self, definitions: &[Definition], author: &str) -> Result<()> {
+        let stored = self.store.definition_versions()?.into_iter();
+        let mut stored: BTreeMap<_, _> = stored
+            .map(|version| (version.id, version.content))
+            .collect();
+        for definition in definitions {
+            let text = records::encode(definition)?;
+            let at = Zone::State.at(format!(
+                "definitions/{}.json",
+                blake3::hash(text.as_bytes())
+            ));
+            if stored.remove(&definition.id()).flatten().as_ref() != Some(&at) {
+                self.platform.objects.put(&at, text.as_bytes())?;
+                self.add_version(&definition.id(), Some(at), author)?;
+            }
+        }
+        for (id, _) in stored.iter().filter(|(_, content)| content.is_some()) {
+            self.add_version(id, None, author)?;
+        }
+        Ok(())
+    }
+
+    fn add_version(
+        &self,
+        id: &DefinitionId,
+        content: Option<Location>,
+        author: &str,
+    ) -> Result<()> {
+        self.commit(|transaction| {
+            let (last, seen) = match self.store.get::<Version>(&keys::definition(id))? {
+                Some(last) if last.record.content == content => return Ok(()),
+                Some(Stored { record, seen }) => (record.version, seen),
+                None => (0, Expect::Absent),
+            };
+            let version = Version {
+                id: id.clone(),
+                version: last + 1,
+                author: author.to_owned(),
+                at: self.platform.clock.now(),
+                content: content.clone(),
+            };
+            transaction.put(keys::definition(id), seen, &version)?;
+            transaction.put(
+                keys::definition_version(id, version.version),
+                Expect::Absent,
+                &version,
+            )
+        })
+    }
+}
+
+impl Store {
+    /// Every export that there has been, the removed ones too.
+    pub fn exports(&self) -> Result<Vec<SourceId>> {
+        let export = |version: Version| match version.id {
+            DefinitionId::Export(export) => Some(export),
+            _ => None,
+        };
+        Ok(self
+            .definition_versions()?
+            .into_iter()
+            .filter_map(export)
+            .collect())
+    }
+
+    pub(crate) fn sourcefile(&self, source: &SourceId) -> Result<Sourcefile> {
+        Ok(
+            match self.definition(&DefinitionId::Sourcefile(source.clone()))? {
+                Some(Definition::Sourcefile(sourcefile)) => sourcefile,
+                _ => Sourcefile::implied(source),
+            },
+        )
+    }
+
+    pub(crate) fn export(&self, source: &SourceId) -> Result<(Connection, Export)> {
+        let connection = self.definition(&DefinitionId::Connection(source.system.clone()))?;
+        match (
+            connection,
+            self.definition(&DefinitionId::Export(source.clone()))?,
+        ) {
+            (Some(Definition::Connection(connection)), Some(Definition::Export(export))) => {
+                Ok((connection, export))
+            }
+            _ => Err(Error::refused(
+                "the export or its connection has been removed",
+            )),
+        }
+    }
+
+    fn definition(&self, id: &DefinitionId) -> Result<Option<Definition>> {
+        let content = self
+            .get::<Version>(&keys::definition(id))?
+            .and_then(|stored| stored.record.content);
+        content.map(|at| self.objects.get_record(&at)).transpose()
+    }
+
+    fn definition_versions(&self) -> Result<Vec<Version>> {
+        self.records(keys::partition(keys::DEFINITIONS))
+    }
+}

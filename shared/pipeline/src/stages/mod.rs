@@ -1,0 +1,125 @@
+//! What each task does. A task calls its layer, and describes the result in a transaction.
+
+mod archive;
+mod export;
+mod publish;
+mod trust;
+
+use serde::Serialize;
+use sluss_platform::{Platform, Progress};
+use sluss_spec::definitions::{Sourcefile, TargetMethod};
+use sluss_spec::records::{
+    Delivery, DeliveryId, DeliveryState, Location, Origin, SourceState, Zone,
+};
+use sluss_spec::{Error, Result, SourceId};
+use uuid::Uuid;
+
+use crate::Pipeline;
+use crate::lease::Lease;
+use crate::store::{Store, Transaction};
+use crate::work::{Task, Work};
+
+/// For work that has no setting of its own.
+const RETRIES: u32 = 3;
+
+/// One attempt at a work item.
+pub struct Step<'a> {
+    pipeline: &'a Pipeline,
+    platform: &'a Platform,
+    store: &'a Store,
+    lease: &'a Lease,
+    source: &'a SourceId,
+    task: Task,
+}
+
+impl<'a> Step<'a> {
+    pub fn new(pipeline: &'a Pipeline, lease: &'a Lease, work: &'a Work) -> Self {
+        Self {
+            pipeline,
+            platform: &pipeline.platform,
+            store: &pipeline.store,
+            lease,
+            source: &work.source,
+            task: work.task,
+        }
+    }
+
+    pub fn run(&self, transaction: &mut Transaction) -> Result<()> {
+        match self.task {
+            Task::Export(run) => self.export(run, transaction),
+            Task::Archive(id) => self.archive(id, transaction),
+            Task::Clear(id) => self.clear(id),
+            Task::Trust(id) => self.trust(id, transaction),
+            Task::Publish(_) | Task::Rebuild => self.publish(transaction),
+        }
+    }
+
+    pub fn retries(&self) -> u32 {
+        match self.task {
+            Task::Export(_) => self
+                .store
+                .export(self.source)
+                .map_or(RETRIES, |(_, export)| export.retries),
+            _ => RETRIES,
+        }
+    }
+
+    /// Records that the task has failed for good.
+    pub fn give_up(&self, error: Error, transaction: &mut Transaction) -> Result<()> {
+        match self.task {
+            Task::Export(run) => self.fail_run(run, error, transaction),
+            Task::Archive(id) | Task::Trust(id) => self.fail_delivery(id, error, transaction),
+            // The file stays in Landing, where it is known and does no harm.
+            Task::Clear(_) => Ok(()),
+            Task::Publish(_) | Task::Rebuild => self.fail_publish(error, transaction),
+        }
+    }
+
+    fn fail_delivery(
+        &self,
+        id: DeliveryId,
+        mut error: Error,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        let mut delivery = self.store.stored_delivery(self.source, id)?;
+        if !delivery.record.state.is_under_way() {
+            return Ok(());
+        }
+        if error.hints.is_empty() {
+            error = error.hint(
+                "then",
+                format!("sluss replay {} --delivery {id}", self.source),
+            );
+        }
+        delivery.record.state = DeliveryState::Failed;
+        delivery.record.problem = Some(error);
+        transaction.put_delivery(&delivery)
+    }
+
+    fn watch(&self, activity: &str) -> Box<dyn Progress> {
+        self.pipeline
+            .watcher
+            .watch(&format!("{}: {activity}", self.source))
+    }
+
+    /// Writes a record that is too large for metadata, under a name of its own.
+    fn put_state<T: Serialize>(&self, kind: &str, record: &T) -> Result<Option<Location>> {
+        let at = Zone::State.at(format!(
+            "{kind}/{}/{}.json",
+            self.source.folder(),
+            Uuid::now_v7().simple()
+        ));
+        self.platform.objects.put_record(&at, record)?;
+        Ok(Some(at))
+    }
+}
+
+fn method_for(delivery: &Delivery, sourcefile: &Sourcefile, state: &SourceState) -> TargetMethod {
+    sourcefile
+        .target_method
+        .or(state.default_method)
+        .unwrap_or(match delivery.origin {
+            Origin::File => TargetMethod::Transaction,
+            Origin::Export { .. } => TargetMethod::Overwrite,
+        })
+}

@@ -1,0 +1,289 @@
+//! One commit takes every delivery that is waiting, and moves the one pointer to the source's
+//! tables, so that parent and children change together.
+
+use std::collections::BTreeMap;
+
+use sluss_dls::{Commit, Manifest, Rebuilt, publish_rejects, publish_rows, rebuild};
+use sluss_lake::WriteMode;
+use sluss_platform::Stage;
+use sluss_spec::contract::Contract;
+use sluss_spec::definitions::{Sourcefile, TargetMethod};
+use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
+use sluss_spec::{Error, Result};
+
+use super::{Step, method_for};
+use crate::store::{Stored, Transaction, keys};
+use crate::work::{Lane, Task};
+
+/// Each takes three of a transaction's hundred writes.
+const MOST_DELIVERIES: usize = 25;
+
+type Deliveries = BTreeMap<DeliveryId, Stored<Delivery>>;
+
+/// The publishing work at the front of the lane.
+#[derive(Default)]
+struct Waiting {
+    deliveries: Deliveries,
+    wants_rebuild: bool,
+}
+
+impl Step<'_> {
+    pub(super) fn publish(&self, transaction: &mut Transaction) -> Result<()> {
+        let Waiting {
+            mut deliveries,
+            wants_rebuild,
+        } = self.take_waiting(transaction)?;
+        let mut source = self.store.stored_source(self.source)?;
+        let tables = self.store.tables(&source.record)?;
+        let mut commit = Commit {
+            objects: self.platform.objects.as_ref(),
+            source: self.source,
+            tables: tables.clone(),
+            now: self.platform.clock.now(),
+        };
+        let mut rebuilt = Deliveries::new();
+        if wants_rebuild || deliveries.values().any(is_trusted) {
+            rebuilt = self.publish_rows(
+                &mut commit,
+                &mut source.record,
+                &mut deliveries,
+                wants_rebuild,
+            )?;
+        }
+        // The rejects of one that is being validated again come with that validation.
+        let is_settled =
+            |stored: &&Stored<Delivery>| stored.record.state != DeliveryState::Archived;
+        let touched = deliveries
+            .values()
+            .filter(is_settled)
+            .chain(rebuilt.values());
+        publish_rejects(
+            &mut commit,
+            &touched
+                .map(|stored| stored.record.clone())
+                .collect::<Vec<_>>(),
+        )?;
+        if commit.tables != tables {
+            source.record.tables = self.put_state("tables", &commit.tables)?;
+        }
+
+        // There can be more of these than one transaction takes. Only their counts have changed.
+        for group in Vec::from_iter(rebuilt.values()).chunks(MOST_DELIVERIES) {
+            let mut counts = Transaction::default();
+            group
+                .iter()
+                .try_for_each(|delivery| counts.put_delivery(delivery))?;
+            self.lease.commit(counts)?;
+        }
+        for delivery in deliveries.values_mut() {
+            if is_trusted(delivery) {
+                delivery.record.state = DeliveryState::Published;
+                delivery.record.steps.published = Some(commit.now);
+            }
+            transaction.put_delivery(delivery)?;
+        }
+        transaction.put_source(&source)
+    }
+
+    pub(super) fn fail_publish(&self, error: Error, transaction: &mut Transaction) -> Result<()> {
+        let waiting = self.take_waiting(transaction)?;
+        for delivery in waiting
+            .deliveries
+            .values()
+            .filter(|delivery| is_trusted(delivery))
+        {
+            self.fail_delivery(delivery.record.id, error.clone(), transaction)?;
+        }
+        if waiting.wants_rebuild {
+            let mut source = self.store.stored_source(self.source)?;
+            source.record.rebuild_problem = Some(error);
+            transaction.put_source(&source)?;
+        }
+        Ok(())
+    }
+
+    fn take_waiting(&self, transaction: &mut Transaction) -> Result<Waiting> {
+        let mut waiting = Waiting::default();
+        for Stored { record: work, seen } in
+            Lane::of(self.source, Stage::Publish).waiting(self.store, MOST_DELIVERIES)?
+        {
+            match work.task {
+                Task::Publish(id) => drop(
+                    waiting
+                        .deliveries
+                        .insert(id, self.store.stored_delivery(self.source, id)?),
+                ),
+                Task::Rebuild => waiting.wants_rebuild = true,
+                _ => continue,
+            }
+            transaction.delete(work.key(), seen);
+        }
+        Ok(waiting)
+    }
+
+    /// Adds the waiting deliveries' rows or, where the old files cannot stay, builds the tables
+    /// anew. Returns the published deliveries that have been validated again for that.
+    fn publish_rows(
+        &self,
+        commit: &mut Commit,
+        source: &mut SourceState,
+        waiting: &mut Deliveries,
+        wants_rebuild: bool,
+    ) -> Result<Deliveries> {
+        let sourcefile = self.store.sourcefile(self.source)?;
+        let stored_contract = self.store.contract(source)?;
+        let contract = if wants_rebuild {
+            stored_contract.afresh()
+        } else {
+            stored_contract.clone()
+        };
+        let rebuilds = wants_rebuild
+            || source.rebuild_problem.is_some()
+            || commit.tables.generation != contract.generation;
+        let since = if wants_rebuild {
+            0
+        } else {
+            commit.tables.since
+        };
+        let Some((method, mut members)) =
+            self.members(&sourcefile, source, waiting, rebuilds.then_some(since))?
+        else {
+            return self
+                .empty_tables(commit, source, &stored_contract)
+                .map(|()| Deliveries::new());
+        };
+
+        let mut usable = Vec::new();
+        for Stored { record, .. } in members.values() {
+            let is_fresh = record.state == DeliveryState::Trusted && !wants_rebuild;
+            let manifest = is_fresh
+                .then(|| Manifest::of(commit.objects, record))
+                .transpose()?;
+            usable.push((record.clone(), manifest.map(|manifest| manifest.generation)));
+        }
+        let generation = contract.generation;
+        let progress = self.watch("to Published");
+        let Rebuilt {
+            contract,
+            deliveries,
+        } = rebuild(
+            self.platform,
+            &sourcefile,
+            method,
+            contract,
+            usable,
+            progress.as_ref(),
+        )?;
+        if contract.generation != generation && !rebuilds && method == TargetMethod::Transaction {
+            // Validating a waiting delivery again has outdated the published ones as well.
+            source.contract = self.put_state("contracts", &contract)?;
+            return self.publish_rows(commit, source, waiting, wants_rebuild);
+        }
+
+        let overwrites = rebuilds || method == TargetMethod::Overwrite;
+        publish_rows(
+            commit,
+            &contract,
+            if overwrites {
+                WriteMode::Overwrite
+            } else {
+                WriteMode::Append
+            },
+            &deliveries,
+        )?;
+        if contract != stored_contract {
+            source.contract = self.put_state("contracts", &contract)?;
+        }
+        let newest = deliveries.last().map_or(0, |delivery| delivery.id);
+        commit.tables.since = if method == TargetMethod::Overwrite {
+            newest
+        } else {
+            since
+        };
+        source.rebuild_problem = None;
+        if wants_rebuild {
+            source.newest = Some(Accepted {
+                delivery: newest,
+                rows: commit.tables.tables[0].rows,
+            });
+        }
+
+        for delivery in deliveries {
+            let id = delivery.id;
+            let Some(seen) = members.remove(&id).map(|stored| stored.seen) else {
+                continue;
+            };
+            let home = if waiting.contains_key(&id) {
+                &mut *waiting
+            } else {
+                &mut members
+            };
+            home.insert(
+                id,
+                Stored {
+                    record: delivery,
+                    seen,
+                },
+            );
+        }
+        Ok(members)
+    }
+
+    /// The deliveries whose rows the commit writes, and by which method. `rebuilds_since` adds
+    /// those that have been published from there on.
+    fn members(
+        &self,
+        sourcefile: &Sourcefile,
+        source: &SourceState,
+        waiting: &Deliveries,
+        rebuilds_since: Option<DeliveryId>,
+    ) -> Result<Option<(TargetMethod, Deliveries)>> {
+        let mut members: Deliveries = waiting
+            .clone()
+            .into_iter()
+            .filter(|(_, stored)| is_trusted(stored))
+            .collect();
+        if let Some(since) = rebuilds_since {
+            let all = self
+                .store
+                .scan::<Delivery>(keys::partition(keys::delivery(self.source, 0).partition))?;
+            let is_in = |stored: &Stored<Delivery>| {
+                stored.record.state == DeliveryState::Published && stored.record.id >= since
+            };
+            members.extend(
+                all.into_iter()
+                    .filter(is_in)
+                    .map(|stored| (stored.record.id, stored)),
+            );
+        }
+        let Some((&newest, stored)) = members.last_key_value() else {
+            return Ok(None);
+        };
+        let method = method_for(&stored.record, sourcefile, source);
+        if method == TargetMethod::Overwrite {
+            members.retain(|id, _| *id == newest);
+        }
+        Ok(Some((method, members)))
+    }
+
+    /// After the last delivery has been withdrawn.
+    fn empty_tables(
+        &self,
+        commit: &mut Commit,
+        source: &mut SourceState,
+        contract: &Contract,
+    ) -> Result<()> {
+        if commit.tables.table(self.source.name.as_str()).is_some() {
+            publish_rows(commit, contract, WriteMode::Overwrite, &[])?;
+        }
+        commit.tables.since = 0;
+        source.contract = self.put_state("contracts", &contract.afresh())?;
+        source.newest = None;
+        source.rebuild_problem = None;
+        Ok(())
+    }
+}
+
+fn is_trusted(delivery: &Stored<Delivery>) -> bool {
+    delivery.record.state == DeliveryState::Trusted
+}

@@ -1,0 +1,138 @@
+use sluss_dls::{Trust, Trusted, trust};
+use sluss_platform::Expect;
+use sluss_spec::Result;
+use sluss_spec::definitions::TargetMethod;
+use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
+
+use super::{Step, method_for};
+use crate::decisions::try_again;
+use crate::store::{Stored, Transaction, keys};
+use crate::work::{Task, Work};
+
+/// So many held deliveries are superseded in one commit. The next overwrite takes more.
+const MOST_SUPERSEDED: usize = 30;
+
+impl Step<'_> {
+    pub(super) fn trust(&self, id: DeliveryId, transaction: &mut Transaction) -> Result<()> {
+        let mut delivery = self.store.stored_delivery(self.source, id)?;
+        if delivery.record.state != DeliveryState::Archived {
+            return Ok(());
+        }
+        let sourcefile = self.store.sourcefile(self.source)?;
+        let mut source = self.store.stored_source(self.source)?;
+        let method = method_for(&delivery.record, &sourcefile, &source.record);
+        let newest = source.record.newest;
+
+        let passed_over = if !sourcefile.active {
+            Some(DeliveryState::Inactive)
+        } else if method == TargetMethod::Overwrite
+            && newest.is_some_and(|newest| newest.delivery > id)
+        {
+            Some(DeliveryState::Superseded)
+        } else {
+            self.repeated(&delivery.record, method, &source.record, transaction)?
+        };
+        if let Some(state) = passed_over {
+            delivery.record.state = state;
+            return transaction.put_delivery(&delivery);
+        }
+
+        let contract = self.store.contract(&source.record)?;
+        let rows_before = newest.map(|newest| newest.rows);
+        let progress = self.watch(&format!("{} to Trusted", delivery.record.name));
+        let job = Trust {
+            delivery: &delivery.record,
+            sourcefile: &sourcefile,
+            contract: &contract,
+            method,
+            rows_before,
+            progress: progress.as_ref(),
+        };
+        delivery.record = match trust(self.platform, &job)? {
+            Trusted::Held(held) => Delivery {
+                state: DeliveryState::Held,
+                released: false,
+                ..held
+            },
+            Trusted::Accepted(mut accepted, evolved) => {
+                if evolved != contract {
+                    source.record.contract = self.put_state("contracts", &evolved)?;
+                }
+                let mut rows = accepted
+                    .counts
+                    .as_ref()
+                    .map_or(0, |counts| counts.accepted());
+                match method {
+                    TargetMethod::Transaction => rows += rows_before.unwrap_or(0),
+                    TargetMethod::Overwrite => self.supersede_before(id, transaction)?,
+                }
+                let delivery = newest.map_or(id, |newest| newest.delivery.max(id));
+                source.record.newest = Some(Accepted { delivery, rows });
+                source.record.default_method.get_or_insert(method);
+                transaction.put_source(&source)?;
+                accepted.state = DeliveryState::Trusted;
+                accepted.steps.trusted = Some(self.platform.clock.now());
+                accepted
+            }
+        };
+        transaction.put_delivery(&delivery)?;
+        // Behind the deliveries that have landed so far, so that one commit takes them all.
+        let position = self.store.last_delivery_id(self.source)?;
+        transaction.add_work(&Work::behind(self.source, Task::Publish(id), position))
+    }
+
+    /// Says so if a file has the bytes of the last one of its name, and else makes it the last one.
+    /// Repeating a file that is held or has failed is a way to try that one again.
+    fn repeated(
+        &self,
+        delivery: &Delivery,
+        method: TargetMethod,
+        source: &SourceState,
+        transaction: &mut Transaction,
+    ) -> Result<Option<DeliveryState>> {
+        if delivery.digest.is_none() {
+            return Ok(None);
+        }
+        let key = keys::file_name(self.source, &delivery.name);
+        let last = self.store.get::<DeliveryId>(&key)?.map(|last| last.record);
+        if let Some(of) = last.filter(|last| *last != delivery.id) {
+            let earlier = self.store.stored_delivery(self.source, of)?;
+            let is_overwritten = method == TargetMethod::Overwrite
+                && source.newest.is_some_and(|newest| newest.delivery > of);
+            let state = earlier.record.state;
+            let still_counts = state.is_under_way()
+                || state.needs_attention()
+                || state == DeliveryState::Published;
+            if earlier.record.digest == delivery.digest && still_counts && !is_overwritten {
+                if state.needs_attention() {
+                    try_again(transaction, earlier)?;
+                }
+                return Ok(Some(DeliveryState::Repeat { of }));
+            }
+        }
+        if last.is_none_or(|last| last < delivery.id) {
+            transaction.put(key, Expect::Anything, &delivery.id)?;
+        }
+        Ok(None)
+    }
+
+    fn supersede_before(&self, id: DeliveryId, transaction: &mut Transaction) -> Result<()> {
+        let waiting = self.store.needing_attention(Some(self.source))?;
+        for (_, earlier) in waiting
+            .into_iter()
+            .filter(|(_, earlier)| *earlier < id)
+            .take(MOST_SUPERSEDED)
+        {
+            let Stored { record, seen } = self.store.stored_delivery(self.source, earlier)?;
+            // One that is not in Raw yet still needs attention.
+            if record.steps.archived.is_some() {
+                let record = Delivery {
+                    state: DeliveryState::Superseded,
+                    ..record
+                };
+                transaction.put_delivery(&Stored { record, seen })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Where each record is in metadata. These keys are part of the stored format.
+
+use sluss_platform::{Key, Range};
+use sluss_spec::SourceId;
+use sluss_spec::definitions::DefinitionId;
+use sluss_spec::records::{DeliveryId, Location};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Lists that every source writes to are spread over this many partitions.
+const SHARDS: u64 = 4;
+
+pub const SOURCES: &str = "sources";
+pub const WORK: &str = "work";
+/// Deliveries that are held or have failed.
+pub const ATTENTION: &str = "attention";
+pub const DEFINITIONS: &str = "definitions";
+
+fn shard(list: &str, source: &SourceId) -> String {
+    format!("{list}/{}", xxh3_64(source.to_string().as_bytes()) % SHARDS)
+}
+
+/// An item in a sharded list.
+pub fn in_list(list: &str, source: &SourceId, rest: &str) -> Key {
+    Key::new(shard(list, source), format!("{source}/{rest}"))
+}
+
+pub fn whole_list(list: &str) -> impl Iterator<Item = Range> {
+    (0..SHARDS).map(move |shard| partition(format!("{list}/{shard}")))
+}
+
+pub fn partition(partition: impl Into<String>) -> Range {
+    Range {
+        partition: partition.into(),
+        ..Range::default()
+    }
+}
+
+/// The items whose keys start as this one does.
+pub fn starting_as(key: Key) -> Range {
+    Range {
+        prefix: key.sort,
+        ..partition(key.partition)
+    }
+}
+
+/// Sorts as the number does.
+pub fn number(number: u64) -> String {
+    format!("{number:020}")
+}
+
+/// For text that may be longer than a key.
+fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_string()
+}
+
+pub fn source(source: &SourceId) -> Key {
+    in_list(SOURCES, source, "")
+}
+
+pub fn attention(source: &SourceId, id: DeliveryId) -> Key {
+    in_list(ATTENTION, source, &number(id))
+}
+
+pub fn delivery(source: &SourceId, id: DeliveryId) -> Key {
+    Key::new(format!("deliveries/{source}"), number(id))
+}
+
+pub fn run(export: &SourceId, id: u64) -> Key {
+    Key::new(format!("runs/{export}"), number(id))
+}
+
+/// The delivery that one write to Landing has become.
+pub fn arrival(source: &SourceId, landed: &Location) -> Key {
+    let version = landed.version.as_deref().unwrap_or_default();
+    Key::new(
+        format!("arrivals/{source}"),
+        digest(&format!("{version}/{}", landed.key)),
+    )
+}
+
+/// The last delivery of a file name.
+pub fn file_name(source: &SourceId, name: &str) -> Key {
+    Key::new(format!("names/{source}"), digest(name))
+}
+
+pub fn lease(lane: &str) -> Key {
+    Key::new(format!("leases/{lane}"), "lease")
+}
+
+pub fn definition(id: &DefinitionId) -> Key {
+    Key::new(DEFINITIONS, id.to_string())
+}
+
+pub fn definition_version(id: &DefinitionId, version: u64) -> Key {
+    Key::new(format!("history/{id}"), number(version))
+}
