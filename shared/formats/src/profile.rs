@@ -362,8 +362,10 @@ fn characters(text: &[u8]) -> usize {
     text.iter().filter(|byte| (**byte as i8) >= -0x40).count()
 }
 
-/// Converting 128 bits is a slow call, and few decimals need it.
+/// Near enough for a mean. Converting all 128 bits at once is a slow call.
 #[inline(always)]
 fn approximate(number: i128) -> f64 {
-    i64::try_from(number).map_or_else(|_| number as f64, |short| short as f64)
+    let low = number as i64;
+    let high = ((number - i128::from(low)) >> 64) as i64;
+    high as f64 * 2f64.powi(64) + low as f64
 }
