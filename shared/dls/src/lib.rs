@@ -12,4 +12,4 @@ mod trust;
 pub use archive::{Archived, archive, dated_folder};
 pub use publish::{Commit, publish_rejects, publish_rows};
 pub use rebuild::{Rebuilt, rebuild};
-pub use trust::{Manifest, Trust, Trusted, infer_from_sample, trust};
+pub use trust::{FindRepeats, Manifest, Trust, Trusted, infer_from_sample, trust};

@@ -6,7 +6,7 @@ use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::Delivery;
 use sluss_spec::{Error, Result};
 
-use crate::{Trust, Trusted, trust};
+use crate::{FindRepeats, Trust, Trusted, trust};
 
 pub struct Rebuilt {
     pub contract: Contract,
@@ -20,6 +20,7 @@ pub fn rebuild(
     method: TargetMethod,
     mut contract: Contract,
     mut deliveries: Vec<(Delivery, Option<u32>)>,
+    find_repeats: FindRepeats,
     progress: &dyn Progress,
 ) -> Result<Rebuilt> {
     // One delivery can widen a type that those before it were written with. Types only widen, so
@@ -38,6 +39,7 @@ pub fn rebuild(
                 contract: &contract,
                 method,
                 rows_before: None,
+                find_repeats,
                 progress,
             };
             match trust(platform, &job)? {

@@ -15,6 +15,10 @@ use uuid::Uuid;
 
 use crate::{dated_folder, holds};
 
+/// [`sluss_lake::repeated_rows`]. It is handed in, so that a program which never validates does not
+/// link DuckDB.
+pub type FindRepeats = fn(&Platform, &[DataFile], &[&str]) -> Result<Vec<i64>>;
+
 pub struct Trust<'a> {
     pub delivery: &'a Delivery,
     pub sourcefile: &'a Sourcefile,
@@ -22,6 +26,7 @@ pub struct Trust<'a> {
     pub method: TargetMethod,
     /// How many rows the main table has, when an `OVERWRITE` is to be kept from shrinking it.
     pub rows_before: Option<u64>,
+    pub find_repeats: FindRepeats,
     pub progress: &'a dyn Progress,
 }
 
@@ -168,7 +173,7 @@ fn validated(platform: &Platform, job: &Trust, stem: &Location) -> Result<Valida
         .iter()
         .map(|column| main.table.columns[*column].name.as_str())
         .collect();
-    let repeated = sluss_lake::repeated_rows(platform, &validated.tables[0].files, &key)?;
+    let repeated = (job.find_repeats)(platform, &validated.tables[0].files, &key)?;
     if repeated.is_empty() {
         return Ok(validated);
     }

@@ -1,6 +1,5 @@
 //! Work on all cores, with results in order and a bounded amount in flight.
 
-use std::num::NonZero;
 use std::thread;
 
 use crossbeam_channel::{Sender, bounded};
@@ -10,9 +9,7 @@ use sluss_spec::{Error, Result};
 const MOST_CORES: usize = 8;
 
 pub fn cores() -> usize {
-    thread::available_parallelism()
-        .map_or(1, NonZero::get)
-        .min(MOST_CORES)
+    sluss_platform::cores().min(MOST_CORES)
 }
 
 /// Draws `items` on one thread, runs `work` on all cores, and hands the results to `sink` in the

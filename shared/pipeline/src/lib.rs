@@ -16,7 +16,9 @@ mod work;
 
 use std::sync::Arc;
 
+use sluss_dls::FindRepeats;
 use sluss_platform::{Platform, Progress, Unwatched};
+use sluss_spec::{Error, SourceId};
 
 pub use store::Store;
 
@@ -25,6 +27,7 @@ pub struct Pipeline {
     platform: Platform,
     store: Store,
     watcher: Arc<dyn Watcher>,
+    find_repeats: FindRepeats,
 }
 
 /// Is told of the work that this process does.
@@ -34,6 +37,9 @@ pub trait Watcher: Send + Sync {
 
     /// Something has failed and will be tried again.
     fn retrying(&self, _message: &str) {}
+
+    /// Work has failed for good, and that has been recorded.
+    fn gave_up(&self, _source: &SourceId, _error: &Error) {}
 }
 
 impl Watcher for Unwatched {
@@ -45,6 +51,15 @@ impl Watcher for Unwatched {
 impl Pipeline {
     pub fn new(platform: Platform, watcher: Arc<dyn Watcher>) -> Self {
         Self {
+            find_repeats: sluss_lake::repeated_rows,
+            ..Self::without_duckdb(platform, watcher)
+        }
+    }
+
+    /// For a program that runs neither the trust nor the publish stage, and so need not link DuckDB.
+    pub fn without_duckdb(platform: Platform, watcher: Arc<dyn Watcher>) -> Self {
+        Self {
+            find_repeats: |_, _, _| Err(Error::internal("this program was built without DuckDB")),
             store: Store::new(&platform),
             platform,
             watcher,

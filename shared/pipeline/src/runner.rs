@@ -93,8 +93,9 @@ impl Pipeline {
                 ));
             }
             _ => {
-                step.give_up(error, &mut done)?;
+                step.give_up(error.clone(), &mut done)?;
                 lease.finish(&done)?;
+                self.watcher.gave_up(&work.record.source, &error);
             }
         }
         Ok(done.lanes)

@@ -3,12 +3,14 @@
 //! Ports block. Stages are CPU-bound code on plain threads, and an adapter over an asynchronous
 //! client keeps its runtime to itself.
 
+mod cores;
 pub mod local;
 mod ports;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use cores::{cores, limit_cores};
 pub use ports::*;
 
 /// One adapter for each port.

@@ -1,10 +1,9 @@
 //! A DuckDB in memory, with bounded resources and no reach beyond the files that it is given.
 
 use std::fs;
-use std::thread::available_parallelism;
 
 use duckdb::{Config, Connection};
-use sluss_platform::Platform;
+use sluss_platform::{Platform, cores};
 use sluss_spec::records::Location;
 use sluss_spec::{Context, Error, Result};
 use tempfile::TempDir;
@@ -92,7 +91,7 @@ impl Session {
 }
 
 fn connect(scratch: &str) -> duckdb::Result<Connection> {
-    let threads = available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let threads = cores().min(MOST_THREADS);
     let config = Config::default()
         .enable_autoload_extension(false)?
         .max_memory(MEMORY_LIMIT)?

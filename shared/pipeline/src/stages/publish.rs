@@ -172,6 +172,7 @@ impl Step<'_> {
             method,
             contract,
             usable,
+            self.pipeline.find_repeats,
             progress.as_ref(),
         )?;
         if contract.generation != generation && !rebuilds && method == TargetMethod::Transaction {

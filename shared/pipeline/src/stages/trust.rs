@@ -46,6 +46,7 @@ impl Step<'_> {
             contract: &contract,
             method,
             rows_before,
+            find_repeats: self.pipeline.find_repeats,
             progress: progress.as_ref(),
         };
         delivery.record = match trust(self.platform, &job)? {
