@@ -123,15 +123,19 @@ impl Project {
         Ok(outcome)
     }
 
-    /// Retries one delivery. Without one, builds the tables anew and retries all that are held.
+    /// Retries one delivery. Without one, builds the tables anew and retries all that are held,
+    /// have failed or came while the source was inactive.
     pub fn replay(&self, source: &SourceId, delivery: Option<DeliveryId>) -> Result<Outcome> {
         self.known_source(source)?;
         if let Some(id) = delivery {
             self.pipeline.retry(source, id)?;
             return self.finish(source, &[id]);
         }
-        let waiting = self.pipeline.store().needing_attention(Some(source))?;
-        let ids: Vec<DeliveryId> = waiting.into_iter().map(|(_, id)| id).collect();
+        let mut waiting = self.pipeline.store().deliveries(source)?;
+        waiting.retain(|Delivery { state, .. }| {
+            state.needs_attention() || *state == DeliveryState::Inactive
+        });
+        let ids: Vec<DeliveryId> = waiting.iter().map(|delivery| delivery.id).collect();
         ids.iter()
             .try_for_each(|id| self.pipeline.retry(source, *id))?;
         self.pipeline.rebuild(source)?;
