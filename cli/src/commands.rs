@@ -78,7 +78,7 @@ fn look(project: &Project, command: Command, format: Format) -> Result<()> {
         } => {
             let delivery = project.delivery(&source, id)?;
             if profile {
-                return listings.profile(&project.profile(&delivery)?);
+                return listings.profile(&source.system, &project.profile(&delivery)?);
             }
             listings.steps(&delivery)?;
             telling::delivery(&delivery, tell);

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use sluss_api::{Project, RowSink, TableInfo, Value};
-use sluss_spec::Result;
 use sluss_spec::records::{ColumnProfile, Delivery, DeliveryState, Location, Profile, Run};
+use sluss_spec::{Name, Result};
 
 use crate::output::{Format, Printer};
 use crate::telling;
@@ -141,7 +141,7 @@ impl<'a> Listings<'a> {
         )
     }
 
-    pub fn profile(&self, profile: &Profile) -> Result<()> {
+    pub fn profile(&self, system: &Name, profile: &Profile) -> Result<()> {
         let columns = [
             "table",
             "column",
@@ -162,7 +162,7 @@ impl<'a> Listings<'a> {
                 .ok()
                 .filter(|_| column.values.is_some());
             [
-                text(table),
+                text(format!("{system}.{table}")),
                 text(&column.name),
                 text(column.data_type),
                 number(column.nulls),

@@ -74,7 +74,7 @@ impl Project {
         sluss_lake::query(self.pipeline.platform(), &self.catalogue()?, sql, sink)
     }
 
-    /// By source, oldest first.
+    /// Oldest first.
     pub fn deliveries(&self, selection: &Selection) -> Result<Vec<Delivery>> {
         let store = self.pipeline.store();
         if let Selection::Source(source) = selection {
@@ -88,6 +88,7 @@ impl Project {
         {
             deliveries.extend(store.deliveries(&state.source)?);
         }
+        deliveries.sort_by_key(|delivery| delivery.steps.landed);
         Ok(deliveries)
     }
 
