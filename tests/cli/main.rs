@@ -1,1 +1,24 @@
-//! Black-box tests of the `sluss` command.
+//! Black-box tests of the `sluss` binary. They need PostgreSQL and Python: use `scripts/test`.
+
+#![cfg(test)]
+
+mod commands;
+mod contracts;
+mod corpus;
+mod crashes;
+mod deliveries;
+mod drift;
+mod errors;
+mod files;
+mod holds;
+mod limits;
+mod names;
+mod nesting;
+mod overwrite;
+mod postgresql;
+mod privacy;
+mod profile;
+mod query;
+mod random;
+mod support;
+mod values;

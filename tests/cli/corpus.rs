@@ -1,0 +1,246 @@
+//! Public data sets load with no definitions, and to the values that other readers find in them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Project, Row, python, text, variable};
+
+fn files(set: &str, extension: &str) -> Vec<PathBuf> {
+    let folder = Path::new(&variable("SLUSS_CORPUS")).join(set);
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = paths
+        .filter(|path| path.extension() == Some(extension.as_ref()))
+        .collect();
+    files.sort();
+    assert!(!files.is_empty(), "{set} has no .{extension} file");
+    files
+}
+
+fn loaded(files: &[PathBuf]) -> Project {
+    println!("{files:?}");
+    let project = Project::new();
+    Outcome::of(project.command("load shop.orders").args(files)).succeeds();
+    project
+}
+
+fn read_json(file: &Path) -> Value {
+    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
+}
+
+/// A table's own columns, with every value but NULL as text.
+fn as_text(project: &Project, table: &str) -> Value {
+    json!(project.records(&format!(
+        "select columns(c -> not starts_with(c, '__'))::varchar from {table} order by __row"
+    )))
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn chinook_arrives_cell_for_cell_and_pyiceberg_reads_the_same() {
+    let is_for_postgres = |file: &PathBuf| file.ends_with("Chinook_PostgreSql.sql");
+    let script = files("chinook", "sql").into_iter().find(is_for_postgres);
+    let script = fs::read_to_string(script.unwrap()).unwrap();
+    let project = Project::new();
+    let database = project.database();
+    // What comes before makes a database of a fixed name.
+    database.run(script.split_once("\\c chinook;").unwrap().1);
+    fs::remove_file(project.folder().join("definitions/export_orders.yaml")).unwrap();
+    let tables = database.run("select tablename from pg_tables where schemaname = 'public'");
+    tables.lines().for_each(|table| project.export(table, ""));
+
+    project.sluss("check").succeeds();
+    project.sluss("run").succeeds();
+    assert_eq!(project.table_names().len(), 11);
+    for table in tables.lines() {
+        let columns = database.run(&format!(
+            "select string_agg(column_name || '::text', ',') from information_schema.columns
+             where table_schema = 'public' and table_name = '{table}'"
+        ));
+        let source = database.run(&format!(
+            "select json_agg(t) from (select {columns} from {table}) t"
+        ));
+        let source: Value = serde_json::from_str(&source).unwrap();
+        assert!(
+            as_text(&project, &format!("shop.{table}")) == source,
+            "{table} differs"
+        );
+        for zone in ["raw", "trusted", "profile"] {
+            assert!(!project.files(&format!("{zone}/shop/{table}")).is_empty());
+        }
+    }
+    assert_eq!(
+        project.rows("select sum(total) from shop.invoice"),
+        json!([["2328.60"]])
+    );
+    project.assert_pyiceberg_agrees();
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn jaffle_shop_loads_cell_for_cell() {
+    let types = [
+        "BIGINT VARCHAR VARCHAR",
+        "BIGINT BIGINT DATE VARCHAR",
+        "BIGINT BIGINT VARCHAR BIGINT",
+    ];
+    for (file, types) in files("jaffle-shop", "csv").into_iter().zip(types) {
+        // These files have no quotes and no empty cells.
+        let content = fs::read_to_string(&file).unwrap();
+        let (header, body) = content.split_once('\n').unwrap();
+        let record = |line: &str| Value::from_iter(header.trim().split(',').zip(line.split(',')));
+        let expected: Vec<_> = body.lines().map(record).collect();
+        let project = loaded(&[file]);
+        assert_eq!(as_text(&project, "shop.orders"), json!(expected));
+        assert_eq!(project.types("shop.orders").join(" "), types);
+    }
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn csv_spectrum_equals_its_expected_json() {
+    for file in files("csv-spectrum/csvs", "csv") {
+        let twin = Path::new("../json").join(file.file_name().unwrap());
+        let expected = read_json(&file.parent().unwrap().join(twin).with_extension("json"));
+        assert_eq!(as_text(&loaded(&[file]), "shop.orders"), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn each_github_webhook_keeps_every_value_in_its_place() {
+    for file in files("github-webhooks", "json") {
+        let payload = read_json(&file);
+        assert_holds(&loaded(&[file]), &[vec![payload]]);
+    }
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn github_webhooks_of_all_shapes_share_one_source() {
+    let files = files("github-webhooks", "json");
+    let payloads: Vec<_> = files.iter().map(|file| vec![read_json(file)]).collect();
+    assert_holds(&loaded(&files), &payloads);
+
+    let one_by_one = Project::new();
+    for file in &files {
+        Outcome::of(one_by_one.command("load shop.orders").arg(file)).succeeds();
+    }
+    assert_holds(&one_by_one, &payloads);
+    one_by_one.assert_pyiceberg_agrees();
+}
+
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn parquet_of_other_writers_loads_as_pyarrow_reads_it() {
+    let files = files("parquet-testing", "parquet");
+    for (rows, file) in python("read_parquet.py", &files).into_iter().zip(files) {
+        let records = rows.into_iter().map(with_maps_as_lists).collect();
+        assert_holds(&loaded(&[file]), &[records]);
+    }
+}
+
+/// The Python reader prints a map as an object, and Sluss makes it a list of keys and values.
+fn with_maps_as_lists(mut row: Row) -> Value {
+    fn entries(maps: &Value) -> Value {
+        let entry = |(key, value)| json!({"key": key, "value": value});
+        match maps {
+            Value::Array(maps) => maps.iter().map(entries).collect(),
+            map => map.as_object().unwrap().iter().map(entry).collect(),
+        }
+    }
+    for column in ["Int_Map", "int_map_array"] {
+        row.entry(column).and_modify(|maps| *maps = entries(maps));
+    }
+    Value::Object(row)
+}
+
+/// Values other than NULL, each under its delivery and its path: `1/0/lines/2/sku`.
+type Leaves = BTreeMap<String, String>;
+
+/// Asserts that the tables hold the values of each delivery's records, in place, and no others.
+fn assert_holds(project: &Project, deliveries: &[Vec<Value>]) {
+    let mut expected = Leaves::new();
+    for (index, records) in deliveries.iter().enumerate() {
+        gather(&json!(records), &(index + 1).to_string(), &mut expected);
+    }
+    let found = leaves_of_tables(project);
+    let lacking = |these: &Leaves, those: &Leaves| -> Leaves {
+        let mut these = these.clone();
+        these.retain(|path, value| those.get(path) != Some(value));
+        these
+    };
+    assert!(!expected.is_empty());
+    assert_eq!(lacking(&found, &expected), lacking(&expected, &found));
+}
+
+fn gather(value: &Value, path: &str, leaves: &mut Leaves) {
+    match value {
+        Value::Null => {}
+        Value::Object(members) => {
+            for (key, member) in members {
+                let name = key
+                    .to_lowercase()
+                    .replace("+1", "plus_1")
+                    .replace("-1", "minus_1");
+                gather(member, &format!("{path}/{name}"), leaves);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                gather(item, &format!("{path}/{index}"), leaves);
+            }
+        }
+        plain => {
+            // A plain item of a list is in the column `value`, as is a key of that name.
+            let path = path.replace("/value", "");
+            let spelled = text(plain);
+            let instant = spelled.parse::<Timestamp>();
+            leaves.insert(path, instant.map_or(spelled, |instant| instant.to_string()));
+        }
+    }
+}
+
+fn leaves_of_tables(project: &Project) -> Leaves {
+    let mut leaves = Leaves::new();
+    // The path of each row, by its table, its delivery and its number.
+    let mut paths: BTreeMap<(String, u64, u64), String> = BTreeMap::new();
+    let tables = project.table_names();
+    for table in &tables {
+        let is_ancestor = |other: &&String| table.starts_with(&format!("{other}__"));
+        let parent = tables
+            .iter()
+            .filter(is_ancestor)
+            .max_by_key(|name| name.len());
+        for row in project.records(&format!("from {table}")) {
+            let number = |name| technical(&row, name);
+            let delivery = number("__delivery");
+            let path = match parent {
+                None => format!("{delivery}/{}", number("__row") - 1),
+                Some(parent) => {
+                    let above = &paths[&(parent.clone(), delivery, number("__parent_row"))];
+                    let list = table[parent.len()..].replace("__", "/");
+                    format!("{above}{list}/{}", number("__index"))
+                }
+            };
+            for (column, value) in row.iter().filter(|(name, _)| !name.starts_with("__")) {
+                gather(
+                    value,
+                    &format!("{path}/{}", column.replace("__", "/")),
+                    &mut leaves,
+                );
+            }
+            paths.insert((table.clone(), delivery, number("__row")), path);
+        }
+    }
+    leaves
+}
+
+fn technical(row: &Row, name: &str) -> u64 {
+    row[name].as_u64().unwrap()
+}
