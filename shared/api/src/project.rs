@@ -28,7 +28,9 @@ impl Project {
     ) -> Result<Self> {
         let project = Self::unapplied(folder, definitions, watcher)?;
         let author = std::env::var("USER").unwrap_or_else(|_| "local".to_owned());
-        project.pipeline.apply(&project.definitions, &author)?;
+        project
+            .pipeline
+            .apply(&project.settings, &project.definitions, &author)?;
         Ok(project)
     }
 

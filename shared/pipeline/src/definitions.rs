@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluss_platform::Expect;
-use sluss_spec::definitions::{Connection, Definition, DefinitionId, Export, Sourcefile};
+use sluss_spec::definitions::{Connection, Definition, DefinitionId, Export, Settings, Sourcefile};
 use sluss_spec::records::{self, Location, Zone};
 use sluss_spec::{Error, Result, SourceId};
 
@@ -25,18 +25,21 @@ struct Version {
 }
 
 impl Pipeline {
-    /// Makes these the project's definitions. Each that has changed or gone gets a new version.
-    pub fn apply(&self, definitions: &[Definition], author: &str) -> Result<()> {
+    /// Makes these the project's settings and definitions. Each definition that has changed or gone
+    /// gets a new version. References to secrets are stored as they are written.
+    pub fn apply(
+        &self,
+        settings: &Settings,
+        definitions: &[Definition],
+        author: &str,
+    ) -> Result<()> {
+        self.apply_settings(settings)?;
         let stored = self.store.definition_versions()?.into_iter();
         let mut stored: BTreeMap<_, _> = stored
             .map(|version| (version.id, version.content))
             .collect();
         for definition in definitions {
-            let text = records::encode(definition)?;
-            let at = Zone::State.at(format!(
-                "definitions/{}.json",
-                blake3::hash(text.as_bytes())
-            ));
+            let (at, text) = by_content(definition)?;
             if stored.remove(&definition.id()).flatten().as_ref() != Some(&at) {
                 self.platform.objects.put(&at, text.as_bytes())?;
                 self.add_version(&definition.id(), Some(at), author)?;
@@ -46,6 +49,18 @@ impl Pipeline {
             self.add_version(id, None, author)?;
         }
         Ok(())
+    }
+
+    fn apply_settings(&self, settings: &Settings) -> Result<()> {
+        let (at, text) = by_content(settings)?;
+        self.commit(|transaction| {
+            let stored = self.store.get::<Location>(&keys::settings())?;
+            if stored.is_some_and(|stored| stored.record == at) {
+                return Ok(());
+            }
+            self.platform.objects.put(&at, text.as_bytes())?;
+            transaction.put(keys::settings(), Expect::Anything, &at)
+        })
     }
 
     fn add_version(
@@ -77,7 +92,22 @@ impl Pipeline {
     }
 }
 
+/// A record as it is stored, and the place that its hash gives it.
+fn by_content<T: Serialize>(record: &T) -> Result<(Location, String)> {
+    let text = records::encode(record)?;
+    let key = format!("definitions/{}.json", blake3::hash(text.as_bytes()));
+    Ok((Zone::State.at(key), text))
+}
+
 impl Store {
+    /// As they were last applied. A function has no `sluss.yaml` to read.
+    pub fn settings(&self) -> Result<Settings> {
+        match self.get::<Location>(&keys::settings())? {
+            Some(stored) => self.objects.get_record(&stored.record),
+            None => Ok(Settings::default()),
+        }
+    }
+
     /// Every export that there has been, the removed ones too.
     pub fn exports(&self) -> Result<Vec<SourceId>> {
         let export = |version: Version| match version.id {

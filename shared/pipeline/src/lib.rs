@@ -12,6 +12,7 @@ mod lease;
 mod runner;
 mod stages;
 mod store;
+mod tick;
 mod work;
 
 use std::sync::Arc;

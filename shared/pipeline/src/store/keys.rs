@@ -87,6 +87,10 @@ pub fn lease(lane: &str) -> Key {
     Key::new(format!("leases/{lane}"), "lease")
 }
 
+pub fn settings() -> Key {
+    Key::new("settings", "settings")
+}
+
 pub fn definition(id: &DefinitionId) -> Key {
     Key::new(DEFINITIONS, id.to_string())
 }

@@ -154,7 +154,7 @@ impl Store {
         })
     }
 
-    fn whole_list<T: DeserializeOwned>(&self, list: &str) -> Result<Vec<T>> {
+    pub(crate) fn whole_list<T: DeserializeOwned>(&self, list: &str) -> Result<Vec<T>> {
         let shards = keys::whole_list(list).map(|shard| self.records(shard));
         Ok(shards
             .collect::<Result<Vec<Vec<T>>>>()?

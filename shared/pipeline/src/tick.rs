@@ -1,0 +1,55 @@
+//! What happens every minute. Ticks may repeat, lag and overlap, as they act on stored state alone.
+
+use sluss_platform::RESERVED_PREFIX;
+use sluss_spec::Result;
+use sluss_spec::records::Zone;
+
+use crate::Pipeline;
+use crate::lease::Lease;
+use crate::store::keys;
+use crate::work::Work;
+
+/// Landing is listed in one minute of so many. Going by the clock takes no write.
+const SWEEP_MINUTES: i64 = 10;
+
+impl Pipeline {
+    /// Finds the work that no message will start. With nothing to do, it reads the first page of
+    /// each index and writes nothing.
+    pub fn tick(&self) -> Result<()> {
+        let minute = self.platform.clock.now().as_second() / 60;
+        let redriven = self.redrive_all();
+        let swept = match minute % SWEEP_MINUTES {
+            0 => self.sweep_all_landing(),
+            _ => Ok(()),
+        };
+        redriven.and(swept)
+    }
+
+    /// Sends a new hint for each lane that has due work and no worker.
+    pub(crate) fn redrive_all(&self) -> Result<()> {
+        let mut heads: Vec<Work> = self.store.whole_list(keys::WORK)?;
+        heads.dedup_by_key(|work| work.lane());
+        despite_failures(heads, |head| {
+            let lane = head.lane();
+            if self.time_until_due(&head).is_zero()
+                && Lease::vacancy(&self.platform, &lane)?.is_some()
+            {
+                self.hint(&[lane])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Admits the files in Landing whose events were lost.
+    pub(crate) fn sweep_all_landing(&self) -> Result<()> {
+        let mut landed = self.platform.objects.list(Zone::Landing, "")?;
+        landed.retain(|object| !object.at.key.starts_with(RESERVED_PREFIX));
+        despite_failures(landed, |object| self.admit(&object.at).map(drop))
+    }
+}
+
+/// Acts on every item, so that one source's trouble holds up no other, and gives the first error.
+pub(crate) fn despite_failures<T>(items: Vec<T>, act: impl FnMut(T) -> Result<()>) -> Result<()> {
+    let results: Vec<Result<()>> = items.into_iter().map(act).collect();
+    results.into_iter().collect()
+}
