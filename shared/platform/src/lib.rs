@@ -3,6 +3,7 @@
 //! Ports block. Stages are CPU-bound code on plain threads, and an adapter over an asynchronous
 //! client keeps its runtime to itself.
 
+pub mod aws;
 mod cores;
 pub mod local;
 mod ports;

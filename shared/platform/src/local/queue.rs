@@ -5,7 +5,8 @@ use rusqlite::{Connection, OptionalExtension};
 use sluss_spec::{Context, Result};
 
 use super::database::Database;
-use crate::{Clock, MAX_RECEIVES, Message, Queue, Received, Stage};
+use super::{DATA_FOLDER, DATABASE_FILE};
+use crate::{Clock, DeadLetters, MAX_RECEIVES, Message, Queue, Received, Stage};
 
 pub struct SqliteQueue {
     database: Arc<Database>,
@@ -31,7 +32,7 @@ impl SqliteQueue {
         db.prepare_cached(
             "SELECT id FROM messages WHERE stage = ?1 AND due <= ?2 ORDER BY due, id LIMIT 1",
         )?
-        .query_row((name(stage), now), |row| row.get(0))
+        .query_row((stage.name(), now), |row| row.get(0))
         .optional()
     }
 
@@ -53,7 +54,7 @@ impl Queue for SqliteQueue {
         let body = serde_json::to_string(message)?;
         self.database.write(|db| {
             db.prepare_cached("INSERT INTO messages (stage, body, due) VALUES (?1, ?2, ?3)")?
-                .execute((name(stage), body, self.due_after(delay)))
+                .execute((stage.name(), body, self.due_after(delay)))
                 .map(drop)
         })
     }
@@ -83,17 +84,26 @@ impl Queue for SqliteQueue {
     fn acknowledge(&self, stage: Stage, receipt: &str) -> Result<()> {
         self.database.write(|db| {
             db.prepare_cached("DELETE FROM messages WHERE id = ?1 AND stage = ?2")?
-                .execute((receipt, name(stage)))
+                .execute((receipt, stage.name()))
                 .map(drop)
         })
     }
-}
 
-fn name(stage: Stage) -> &'static str {
-    match stage {
-        Stage::Export => "export",
-        Stage::Archive => "archive",
-        Stage::Trust => "trust",
-        Stage::Publish => "publish",
+    fn dead_letters(&self, stage: Stage) -> Result<Option<DeadLetters>> {
+        let set_aside = format!("FROM messages WHERE stage = '{stage}' AND due IS NULL");
+        let count: i64 = self.database.read(|db| {
+            db.query_row(&format!("SELECT count(*) {set_aside}"), (), |row| {
+                row.get(0)
+            })
+        })?;
+        let command =
+            |verb| format!("sqlite3 {DATA_FOLDER}/{DATABASE_FILE} \"{verb} {set_aside}\"");
+        Ok((count > 0).then(|| DeadLetters {
+            count: count.unsigned_abs(),
+            next_steps: vec![
+                ("see them", command("SELECT body")),
+                ("discard", command("DELETE")),
+            ],
+        }))
     }
 }

@@ -48,7 +48,8 @@ pub trait Objects: Send + Sync {
     /// Copies without passing the bytes through this process, replacing whatever `to` holds.
     fn copy(&self, from: &Location, to: &Location) -> Result<ObjectInfo>;
 
-    /// The objects whose keys start with `prefix`, in the order of their keys.
+    /// The objects whose keys start with `prefix`, in the order of their keys. Where replaced
+    /// versions are kept, they come before the latest, oldest first.
     fn list(&self, zone: Zone, prefix: &str) -> Result<Vec<ObjectInfo>>;
 
     /// Does nothing when the object, or the version named, is not there.

@@ -2,5 +2,6 @@
 
 #![cfg(test)]
 
+mod aws;
 mod conformance;
 mod local;

@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, iter};
+use std::{fs, iter, thread};
 
 use sluss_platform::{Message, Objects, Queue, RESERVED_PREFIX, Stage};
 use sluss_spec::ErrorKind::NotFound;
@@ -39,7 +39,20 @@ fn landing_raises_events(objects: &dyn Objects, queue: &dyn Queue) {
             .receive(Stage::Archive, Duration::from_secs(600))
             .unwrap()
     };
-    let events: Vec<_> = iter::from_fn(receive).map(|event| event.message).collect();
+    // An event may come a while after its write.
+    let awaited = || {
+        (0..600).find_map(|_| {
+            receive().or_else(|| {
+                thread::sleep(Duration::from_millis(50));
+                None
+            })
+        })
+    };
+    let events: Vec<_> = iter::from_fn(awaited)
+        .take(2)
+        .chain(iter::from_fn(receive))
+        .map(|event| event.message)
+        .collect();
     assert_eq!(events.len(), 2, "{events:?}");
     for info in [written, copied] {
         assert!(info.at.version.is_some());
@@ -109,7 +122,7 @@ fn keys_hold_any_text(objects: &dyn Objects) {
         "...",
         ".a",
         "*?#'\"",
-        " ",
+        " / ",
     ];
     all.sort_unstable();
     for key in all {

@@ -16,7 +16,7 @@ pub fn suite(queue: &dyn Queue, wait: &dyn Fn(Duration)) {
 }
 
 fn send(queue: &dyn Queue, stage: Stage, delay: Duration) -> Message {
-    let message = Message::Lane(format!("å \"{}", uuid::Uuid::new_v4()));
+    let message = Message::Lane(format!("å \"\0\u{ffff}{}", uuid::Uuid::new_v4()));
     queue.send(stage, &message, delay).unwrap();
     message
 }
@@ -57,13 +57,19 @@ fn an_unacknowledged_message_returns_until_it_is_set_aside(
     queue: &dyn Queue,
     wait: &dyn Fn(Duration),
 ) {
+    let set_aside = || Stage::ALL.map(|stage| Some(queue.dead_letters(stage).unwrap()?.count));
     let message = send(queue, Stage::Trust, Duration::ZERO);
+    assert_eq!(set_aside(), Stage::ALL.map(|_| None));
     for _ in 0..MAX_RECEIVES {
         assert_eq!(receive(queue, Stage::Trust).unwrap().message, message);
         assert!(receive(queue, Stage::Trust).is_none());
         wait(WHILE);
     }
     assert!(receive(queue, Stage::Trust).is_none());
+    assert_eq!(
+        set_aside(),
+        Stage::ALL.map(|stage| (stage == Stage::Trust).then_some(1))
+    );
 }
 
 fn racing_receivers_share_no_message(queue: &dyn Queue) {

@@ -1,0 +1,109 @@
+//! The platform of a deployed stack: S3, DynamoDB, SQS and Secrets Manager.
+
+mod clients;
+mod errors;
+mod events;
+mod metadata;
+mod objects;
+mod process;
+mod queue;
+mod requests;
+mod resources;
+mod runtime;
+mod secrets;
+
+use std::sync::Arc;
+
+use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use sluss_spec::{Context, Error, Result};
+
+use self::clients::Clients;
+pub use self::errors::describe;
+pub use self::events::messages_in;
+use self::metadata::DynamoMetadata;
+use self::objects::S3Objects;
+use self::process::Process;
+use self::queue::SqsQueue;
+pub use self::requests::{Operation, RequestCounts};
+pub use self::resources::Resources;
+use self::runtime::Runtime;
+use self::secrets::ManagedSecrets;
+use crate::{Platform, SystemClock};
+
+/// A way into one region of an account. Clones share connections and counts.
+#[derive(Clone)]
+pub struct Aws {
+    clients: Arc<Clients>,
+}
+
+impl Aws {
+    /// Reads the SDK's usual settings, `AWS_ENDPOINT_URL` among them, and makes no request.
+    pub fn connect(region: Option<&str>) -> Result<Self> {
+        // The SDK's own chain would go on to ask EC2's metadata service.
+        let region =
+            RegionProviderChain::first_try(region.map(|name| Region::new(name.to_owned())))
+                .or_else(EnvironmentVariableRegionProvider::new())
+                .or_else(ProfileFileRegionProvider::new());
+        let https = aws_smithy_http_client::Builder::new()
+            .tls_provider(Provider::Rustls(CryptoMode::Ring))
+            .build_https();
+        let settings = aws_config::defaults(BehaviorVersion::latest())
+            .region(region)
+            .http_client(https);
+
+        let runtime = Runtime::start().within(|| "starting the AWS client")?;
+        let config = runtime.block_on(settings.load());
+        if config.region().is_none() {
+            return Err(Error::invalid("no AWS region is set")
+                .remedy("set AWS_REGION, or give the stack a region in sluss.yaml"));
+        }
+        let clients = Arc::new(Clients::new(config, runtime));
+        Ok(Self { clients })
+    }
+
+    pub fn config(&self) -> &SdkConfig {
+        &self.clients.config
+    }
+
+    /// The client that the adapters use, which knows how to address an emulator's buckets.
+    pub fn s3(&self) -> &aws_sdk_s3::Client {
+        self.clients.s3()
+    }
+
+    /// Waits for `future` on the calling thread, which may be any thread.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.clients.runtime.block_on(future)
+    }
+
+    /// Makes no request. Each call counts as a process of its own, whose scratch folder goes with
+    /// the last clone of the platform.
+    pub fn platform(&self, resources: &Resources) -> Result<Platform> {
+        let process = Process::start().within(|| "making a scratch folder")?;
+        let clients = || self.clients.clone();
+        let resources = Arc::new(resources.clone());
+        Ok(Platform {
+            objects: Arc::new(S3Objects::new(clients(), resources.clone())),
+            metadata: Arc::new(DynamoMetadata::new(clients(), &resources.table)),
+            secrets: Arc::new(ManagedSecrets::new(clients(), &resources.stack)),
+            queue: Arc::new(SqsQueue::new(clients(), resources)),
+            clock: Arc::new(SystemClock),
+            scratch: process.scratch().to_owned(),
+            presence: Arc::new(process),
+        })
+    }
+
+    /// The requests that the adapters have sent, retries included.
+    pub fn requests(&self) -> RequestCounts {
+        self.clients.counter.read()
+    }
+
+    /// As [`Self::requests`], and counts from zero again.
+    pub fn take_requests(&self) -> RequestCounts {
+        self.clients.counter.take()
+    }
+}

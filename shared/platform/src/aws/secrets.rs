@@ -1,0 +1,57 @@
+//! Secrets from Secrets Manager, each named `sluss/STACK/NAME`.
+
+use std::sync::Arc;
+
+use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueError;
+use secrecy::SecretString;
+use sluss_spec::{Error, Result};
+
+use super::clients::Clients;
+use super::describe;
+use crate::Secrets;
+
+pub struct ManagedSecrets {
+    clients: Arc<Clients>,
+    stack: String,
+}
+
+impl ManagedSecrets {
+    pub fn new(clients: Arc<Clients>, stack: &str) -> Self {
+        let stack = stack.to_owned();
+        Self { clients, stack }
+    }
+
+    fn command(&self, arguments: &str) -> String {
+        let region = self.clients.config.region();
+        let region = region.map_or(String::new(), |region| format!(" --region {region}"));
+        format!("aws secretsmanager {arguments}{region}")
+    }
+}
+
+impl Secrets for ManagedSecrets {
+    /// Asks each time, so that a warm function sees a rotated password.
+    fn get(&self, name: &str) -> Result<SecretString> {
+        let id = format!("sluss/{}/{name}", self.stack);
+        let request = self.clients.secrets().get_secret_value().secret_id(&id);
+        let secret = self.clients.runtime.block_on(request.send());
+        let doing = format!("reading the secret {id}");
+        let secret = secret.map_err(|error| match error.as_service_error() {
+            Some(GetSecretValueError::ResourceNotFoundException(_)) => {
+                let create = format!("create-secret --name {id} --secret-string '...'");
+                Error::refused(format!("the secret {name} is not set"))
+                    .remedy(self.command(&create))
+            }
+            // A deleted secret keeps its name for up to 30 days, so it cannot be created again.
+            Some(GetSecretValueError::InvalidRequestException(_)) => {
+                let restore = self.command(&format!("restore-secret --secret-id {id}"));
+                describe(&doing, error).remedy(format!("if it has been deleted: {restore}"))
+            }
+            _ => describe(&doing, error),
+        })?;
+        secret.secret_string.map(Into::into).ok_or_else(|| {
+            let put = format!("put-secret-value --secret-id {id} --secret-string '...'");
+            Error::refused(format!("the secret {name} is binary, not text"))
+                .remedy(self.command(&put))
+        })
+    }
+}
