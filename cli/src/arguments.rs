@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use sluss_api::Selection;
 use sluss_spec::SourceId;
 use sluss_spec::records::DeliveryId;
+use sluss_spec::schedule::Moment;
 
 use crate::output::Format;
 
@@ -54,7 +55,46 @@ pub enum Command {
         /// All exports, if left out
         #[arg(value_name = "SYSTEM[.ALIAS]")]
         selection: Option<Selection>,
+        /// Run as this slot, such as 2027-03-28T02:30. Without an offset it is in timeZone
+        #[arg(long, value_name = "TIME")]
+        at: Option<Moment>,
+        /// Also if the slot's window has been delivered
+        #[arg(long, requires = "at")]
+        again: bool,
     },
+    /// Run an export's past slots, in order
+    Backfill {
+        #[arg(value_name = "SYSTEM.ALIAS")]
+        export: SourceId,
+        /// The earliest slot
+        #[arg(long, value_name = "TIME")]
+        from: Moment,
+        /// The latest slot; by default now
+        #[arg(long, value_name = "TIME")]
+        to: Option<Moment>,
+        /// Also the windows that have been delivered
+        #[arg(long)]
+        again: bool,
+    },
+    /// Start no more scheduled runs
+    Pause {
+        /// All exports, if left out
+        #[arg(value_name = "SYSTEM[.ALIAS]")]
+        selection: Option<Selection>,
+    },
+    /// Start scheduled runs again, and catch up
+    Resume {
+        /// All exports, if left out
+        #[arg(value_name = "SYSTEM[.ALIAS]")]
+        selection: Option<Selection>,
+    },
+    /// End the runs that are waiting or under way; they deliver nothing
+    Abort {
+        #[arg(value_name = "SYSTEM[.ALIAS]")]
+        selection: Selection,
+    },
+    /// Run the schedules and take files from drop/SYSTEM/SOURCE/, until Ctrl-C
+    Serve,
     /// Run read-only SQL over the tables
     Query {
         /// In DuckDB's dialect, such as "from shop.orders limit 10"
@@ -74,13 +114,16 @@ pub enum Command {
         #[arg(long, requires = "delivery")]
         profile: bool,
     },
-    /// List the latest runs, and what needs attention
+    /// List the latest runs, the next slots, and what needs attention
     Status {
         #[arg(value_name = "SYSTEM[.ALIAS]")]
         selection: Option<Selection>,
         /// How many runs to show
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
+        /// List each export's schedule instead of the runs
+        #[arg(long)]
+        schedules: bool,
     },
     /// Print a source's contract as a sourcefile, for editing
     Contract {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use sluss_api::{Finding, Project, Selection, read_project};
+use sluss_api::{Backfill, Finding, Project, Selection, read_project};
 use sluss_spec::text::count;
 use sluss_spec::{Context, Error, Result};
 
@@ -11,6 +11,8 @@ use crate::arguments::{Arguments, Command, Target};
 use crate::listings::Listings;
 use crate::output::{Format, Printer, say, tell};
 use crate::progress::Bars;
+use crate::schedules::{abort, set_paused, tell_status};
+use crate::serve::serve;
 use crate::telling;
 
 /// Returns whether everything went well.
@@ -29,7 +31,27 @@ pub fn execute(
     let to_work = || Project::open(here, read_project(here)?, bars.clone());
     let outcome = match command {
         Command::Load { source, files } => to_work()?.load(&source, &files)?,
-        Command::Run { selection } => to_work()?.run(&selection.unwrap_or_default())?,
+        Command::Run {
+            selection,
+            at,
+            again,
+        } => to_work()?.run(&selection.unwrap_or_default(), at, again)?,
+        Command::Backfill {
+            export,
+            from,
+            to,
+            again,
+        } => to_work()?.backfill(&Backfill {
+            export,
+            from,
+            to,
+            again,
+        })?,
+        Command::Pause { selection } => return set_paused(&to_work()?, selection, true),
+        Command::Resume { selection } => return set_paused(&to_work()?, selection, false),
+        // It must work while a definition is broken.
+        Command::Abort { selection } => return abort(&Project::to_read(here)?, &selection),
+        Command::Serve => return serve(here),
         Command::Release(Target { source, delivery }) => to_work()?.release(&source, delivery)?,
         Command::Skip(Target { source, delivery }) => to_work()?.skip(&source, delivery)?,
         Command::Replay(Target { source, delivery }) => to_work()?.replay(&source, delivery)?,
@@ -84,9 +106,17 @@ fn look(project: &Project, command: Command, format: Format) -> Result<()> {
             telling::delivery(&delivery, tell);
             Ok(())
         }
-        Command::Status { selection, limit } => {
+        Command::Status {
+            selection,
+            schedules: true,
+            ..
+        } => listings.schedules(&project.schedules(&selection.unwrap_or_default())?),
+        Command::Status {
+            selection, limit, ..
+        } => {
             let selection = selection.unwrap_or_default();
             listings.runs(&project.runs(&selection, limit)?)?;
+            tell_status(project, &selection)?;
             for delivery in project
                 .needing_attention(None)?
                 .iter()

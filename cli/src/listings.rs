@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use sluss_api::{Project, RowSink, TableInfo, Value};
+use sluss_api::{Project, RowSink, ScheduleStatus, TableInfo, Value};
 use sluss_spec::records::{ColumnProfile, Delivery, DeliveryState, Location, Profile, Run};
 use sluss_spec::{Name, Result};
 
 use crate::output::{Format, Printer};
-use crate::telling;
+use crate::{schedules, telling};
 
 pub struct Listings<'a> {
     project: &'a Project,
@@ -203,6 +203,7 @@ impl<'a> Listings<'a> {
                 number(run.id),
                 text(run.state),
                 self.time(run.slot),
+                text(run.trigger),
                 or_null(seconds, |seconds| number(format!("{seconds:.2}"))),
                 or_null(run.rows, number),
                 or_null(run.delivery, number),
@@ -211,10 +212,24 @@ impl<'a> Listings<'a> {
         };
         self.print(
             [
-                "export", "run", "state", "slot", "seconds", "rows", "delivery", "note",
+                "export", "run", "state", "slot", "trigger", "seconds", "rows", "delivery", "note",
             ],
             runs.iter().map(row),
         )
+    }
+
+    pub fn schedules(&self, statuses: &[ScheduleStatus]) -> Result<()> {
+        let row = |status: &ScheduleStatus| {
+            [
+                text(&status.timetable.export),
+                text(schedules::state(status)),
+                or_null(status.timetable.next_slot, |slot| self.time(slot)),
+                or_null(status.last_execution, |slot| self.time(slot)),
+                number(status.gaps.len()),
+            ]
+        };
+        let columns = ["export", "state", "nextSlot", "lastExecution", "gaps"];
+        self.print(columns, statuses.iter().map(row))
     }
 
     fn time(&self, at: Timestamp) -> Value {

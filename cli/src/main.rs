@@ -5,6 +5,8 @@ mod commands;
 mod listings;
 mod output;
 mod progress;
+mod schedules;
+mod serve;
 mod telling;
 
 use std::process::ExitCode;

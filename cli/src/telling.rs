@@ -1,7 +1,7 @@
 //! What has happened, in sentences.
 
 use sluss_api::Outcome;
-use sluss_spec::records::{Delivery, DeliveryState};
+use sluss_spec::records::{Delivery, DeliveryState, Run, RunState};
 use sluss_spec::text::{count, sql_name, thousands};
 
 use crate::output::{say, tell};
@@ -13,6 +13,12 @@ pub fn outcome(outcome: &Outcome, is_result: bool) {
     } else {
         tell::<String>
     };
+    outcome.notices.iter().for_each(tell);
+    for told in &outcome.runs {
+        if told.state == RunState::Succeeded && told.delivery.is_none() {
+            went_well(run(told));
+        }
+    }
     for told in outcome
         .deliveries
         .iter()
@@ -34,21 +40,34 @@ pub fn outcome(outcome: &Outcome, is_result: bool) {
     {
         delivery(told, went_well);
     }
-    for run in &outcome.runs {
-        if let Some(problem) = run.problem.clone() {
-            tell(problem.within(format!("{}: run {} failed", run.export, run.id)));
-        }
+    for told in outcome.runs.iter().filter(|told| told.problem.is_some()) {
+        tell(run(told));
     }
     if let Some((source, Err(problem))) = &outcome.rebuilt {
         tell(problem.clone().within(source));
     }
 }
 
+pub fn run(run: &Run) -> String {
+    match (run.state, run.problem.clone(), run.delivery) {
+        (RunState::Aborted, ..) => format!("{run} was aborted"),
+        (_, Some(problem), _) => problem.within(format!("{run} failed")).to_string(),
+        (_, None, None) => format!("{run} found no rows, so nothing is delivered"),
+        (_, None, Some(_)) => format!("{run} exported {}", count(run.rows.unwrap_or(0), "row")),
+    }
+}
+
 pub fn delivery(delivery: &Delivery, went_well: fn(String)) {
+    delivery_to(delivery, went_well, tell);
+}
+
+pub fn delivery_to(delivery: &Delivery, went_well: fn(String), went_wrong: fn(String)) {
     match (delivery.state, delivery.problem.clone()) {
-        (DeliveryState::Held, Some(problem)) => tell(problem.within(format!("{delivery} is held"))),
+        (DeliveryState::Held, Some(problem)) => {
+            went_wrong(problem.within(format!("{delivery} is held")).to_string())
+        }
         (DeliveryState::Failed, Some(problem)) => {
-            tell(problem.within(format!("{delivery} has failed")))
+            went_wrong(problem.within(format!("{delivery} has failed")).to_string())
         }
         _ => went_well(format!("{delivery}: {}", summary(delivery))),
     }

@@ -2,7 +2,8 @@
 
 use sluss_ingest::{check_connection, check_export};
 use sluss_spec::Result;
-use sluss_spec::definitions::{ConnectionType, Definition, DefinitionId};
+use sluss_spec::definitions::{ConnectionType, Definition, DefinitionId, Export};
+use sluss_spec::schedule::Times;
 
 use crate::Project;
 
@@ -32,7 +33,8 @@ impl Project {
                 if let Definition::Export(export) = definition
                     && export.system == connection.system
                 {
-                    let result = check_export(platform, connection, export);
+                    let result = (self.as_of_now(export))
+                        .and_then(|export| check_export(platform, connection, &export));
                     report(Finding {
                         definition: definition.id(),
                         result,
@@ -40,5 +42,15 @@ impl Project {
                 }
             }
         }
+    }
+
+    fn as_of_now(&self, export: &Export) -> Result<Export> {
+        export.rendered(&Times {
+            slot: self.now(),
+            execution: self.now(),
+            last_execution: None,
+            zone: &self.settings().zone()?,
+            schedule: None,
+        })
     }
 }

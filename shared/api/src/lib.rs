@@ -7,6 +7,9 @@ mod init;
 mod operate;
 mod project;
 mod report;
+mod runs;
+mod schedules;
+mod serve;
 
 pub use check::Finding;
 pub use files::{Definitions, read_project};
@@ -14,5 +17,8 @@ pub use init::init;
 pub use operate::Outcome;
 pub use project::Project;
 pub use report::{Selection, TableInfo};
+pub use runs::Backfill;
+pub use schedules::ScheduleStatus;
+pub use serve::serve;
 pub use sluss_lake::{RowSink, Value};
 pub use sluss_pipeline::Watcher;

@@ -4,12 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use sluss_spec::definitions::Definition;
 use sluss_spec::records::{Delivery, DeliveryId, DeliveryState, Run};
-use sluss_spec::text::nearest;
 use sluss_spec::{Error, Result, SourceId};
 
-use crate::{Project, Selection};
+use crate::Project;
 
 /// What an operation has led to.
 #[derive(Default)]
@@ -19,6 +17,7 @@ pub struct Outcome {
     pub deliveries: Vec<Delivery>,
     /// Set when tables were to be built anew: how many rows the main one has, or why it failed.
     pub rebuilt: Option<(SourceId, Result<u64>)>,
+    pub notices: Vec<String>,
 }
 
 impl Outcome {
@@ -59,44 +58,6 @@ impl Project {
                     outcome.deliveries.push(first);
                 }
             }
-        }
-        Ok(outcome)
-    }
-
-    /// Runs exports now, and everything downstream of them.
-    pub fn run(&self, selection: &Selection) -> Result<Outcome> {
-        let defined = self
-            .definitions
-            .iter()
-            .filter_map(|definition| match definition {
-                Definition::Export(export) => Some(export.source()),
-                _ => None,
-            });
-        let defined: Vec<SourceId> = defined.collect();
-        let exports: Vec<SourceId> = defined
-            .iter()
-            .filter(|export| selection.includes(export))
-            .cloned()
-            .collect();
-        if exports.is_empty() {
-            return Err(no_export(selection, &defined));
-        }
-        let ids = exports
-            .iter()
-            .map(|export| self.pipeline.request_run(export))
-            .collect::<Result<Vec<_>>>()?;
-        self.pipeline.drain(&exports)?;
-
-        let store = self.pipeline.store();
-        let mut outcome = Outcome::default();
-        for (export, id) in exports.iter().zip(ids) {
-            let run = store.run(export, id)?;
-            outcome.deliveries.extend(
-                run.delivery
-                    .map(|id| store.delivery(export, id))
-                    .transpose()?,
-            );
-            outcome.runs.push(run);
         }
         Ok(outcome)
     }
@@ -187,20 +148,6 @@ impl Project {
             .table(source.name.as_str())
             .map_or(0, |table| table.rows);
         Ok((source.clone(), state.rebuild_problem.map_or(Ok(rows), Err)))
-    }
-}
-
-fn no_export(selection: &Selection, defined: &[SourceId]) -> Error {
-    if defined.is_empty() {
-        return Error::invalid("the project has no export").remedy(
-            "define one under definitions/, or deliver files with sluss load SYSTEM.SOURCE FILE",
-        );
-    }
-    let names: Vec<String> = defined.iter().map(SourceId::to_string).collect();
-    let error = Error::invalid(format!("no export matches {selection}"));
-    match nearest(&selection.to_string(), names.iter().map(String::as_str)) {
-        Some(name) => error.remedy(format!("did you mean {name}?")),
-        None => error.remedy(format!("name a system or an export, such as {}", names[0])),
     }
 }
 

@@ -14,6 +14,7 @@ use sluss_spec::definitions::{Connection, Export};
 
 pub use job::{ExportJob, Extract};
 use operator::operator_of;
+pub use tokio_util::sync::CancellationToken;
 
 /// Writes an extract under the job's prefix. It blocks, and commits nothing: a failure may leave
 /// whole parts there, which belong to no delivery.
@@ -26,7 +27,8 @@ pub fn check_connection(platform: &Platform, connection: &Connection) -> Result<
     operator_of(connection)?.check_connection(platform, connection)
 }
 
-/// Whether what the export names exists, and all of it may be read.
+/// Whether what the export names exists, and all of it may be read. Its time tokens must have
+/// been replaced.
 pub fn check_export(platform: &Platform, connection: &Connection, export: &Export) -> Result<()> {
     operator_of(connection)?.check_export(platform, connection, export)
 }

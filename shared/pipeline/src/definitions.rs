@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sluss_platform::Expect;
 use sluss_spec::definitions::{Connection, Definition, DefinitionId, Export, Settings, Sourcefile};
 use sluss_spec::records::{self, Location, Zone};
+use sluss_spec::schedule::Schedule;
 use sluss_spec::{Error, Result, SourceId};
 
 use crate::Pipeline;
@@ -46,7 +47,21 @@ impl Pipeline {
             }
         }
         for (id, _) in stored.iter().filter(|(_, content)| content.is_some()) {
+            if let DefinitionId::Export(export) = id {
+                self.reschedule(export, None)?;
+            }
             self.add_version(id, None, author)?;
+        }
+        self.apply_schedules(settings, definitions)
+    }
+
+    /// For every export, changed or not, which also completes an apply that was cut short.
+    fn apply_schedules(&self, settings: &Settings, definitions: &[Definition]) -> Result<()> {
+        let zone = settings.zone()?;
+        for definition in definitions {
+            if let Definition::Export(export) = definition {
+                self.reschedule(&export.source(), Schedule::of(export, &zone)?.as_ref())?;
+            }
         }
         Ok(())
     }
@@ -132,17 +147,22 @@ impl Store {
 
     pub(crate) fn export(&self, source: &SourceId) -> Result<(Connection, Export)> {
         let connection = self.definition(&DefinitionId::Connection(source.system.clone()))?;
-        match (
-            connection,
-            self.definition(&DefinitionId::Export(source.clone()))?,
-        ) {
-            (Some(Definition::Connection(connection)), Some(Definition::Export(export))) => {
-                Ok((connection, export))
-            }
+        match (connection, self.export_definition(source)?) {
+            (Some(Definition::Connection(connection)), Some(export)) => Ok((connection, export)),
             _ => Err(Error::refused(
                 "the export or its connection has been removed",
             )),
         }
+    }
+
+    /// `None` once it has been removed.
+    pub fn export_definition(&self, source: &SourceId) -> Result<Option<Export>> {
+        Ok(
+            match self.definition(&DefinitionId::Export(source.clone()))? {
+                Some(Definition::Export(export)) => Some(export),
+                _ => None,
+            },
+        )
     }
 
     fn definition(&self, id: &DefinitionId) -> Result<Option<Definition>> {

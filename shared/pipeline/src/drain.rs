@@ -68,7 +68,7 @@ impl Pipeline {
         Ok(None)
     }
 
-    fn handle_and_acknowledge(&self, stage: Stage, received: &Received) -> Result<()> {
+    pub(crate) fn handle_and_acknowledge(&self, stage: Stage, received: &Received) -> Result<()> {
         self.handle(stage, &received.message)?;
         self.platform.queue.acknowledge(stage, &received.receipt)
     }
@@ -78,6 +78,11 @@ impl Pipeline {
         let mut outlook = Outlook::Done;
         // Work only moves downstream, so none can slip between two looks in this order.
         for lane in sources.iter().flat_map(Lane::all_of) {
+            let awaited = self.first_in_line(&lane)?;
+            if awaited.is_some() && matches!(outlook, Outlook::Done) {
+                outlook = Outlook::Waiting;
+            }
+            let lane = awaited.unwrap_or(lane);
             let Some(head) = lane.head(&self.store)? else {
                 continue;
             };

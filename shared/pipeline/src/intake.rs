@@ -1,17 +1,16 @@
-//! How work begins: a file lands, or a run is asked for.
+//! How a file that lands becomes a delivery.
 
 use std::io::{BufRead, BufReader, Read};
 
 use sluss_dls::dated_folder;
-use sluss_platform::{Expect, Stage};
-use sluss_spec::records::{Delivery, DeliveryId, Location, Origin, Part, Run, RunState, Zone};
+use sluss_platform::Expect;
+use sluss_spec::records::{Delivery, DeliveryId, Location, Origin, Part, Zone};
 use sluss_spec::{Context, Error, ErrorKind, Result, SourceId};
 use uuid::Uuid;
 
 use crate::Pipeline;
-use crate::lease::Lease;
 use crate::store::{Stored, Transaction, keys};
-use crate::work::{Lane, Task, Work};
+use crate::work::{Task, Work};
 
 /// Starts the name of a folder that keeps an upload from replacing another of the same name. All
 /// that follows the folder is the file's name.
@@ -121,35 +120,6 @@ impl Pipeline {
         transaction.put_delivery(&Stored::new(delivery))?;
         transaction.add_work(&Work::new(source, Task::Archive(id)))?;
         Ok(id)
-    }
-
-    /// Returns the run's number. A run that is waiting with nobody at work on it, as after a crash,
-    /// serves instead of a new one.
-    pub fn request_run(&self, export: &SourceId) -> Result<u64> {
-        let lane = Lane::of(export, Stage::Export);
-        self.commit(|transaction| {
-            let last = self.store.runs(export, 1)?.pop();
-            if let Some(last) = last.as_ref().filter(|last| last.state == RunState::Running)
-                && Lease::vacancy(&self.platform, &lane)?.is_some()
-            {
-                return Ok(last.id);
-            }
-            let now = self.platform.clock.now();
-            let run = Run {
-                export: export.clone(),
-                id: last.map_or(1, |last| last.id + 1),
-                slot: now,
-                state: RunState::Running,
-                requested_at: now,
-                finished_at: None,
-                rows: None,
-                delivery: None,
-                problem: None,
-            };
-            transaction.put(keys::run(export, run.id), Expect::Absent, &run)?;
-            transaction.add_work(&Work::new(export, Task::Export(run.id)))?;
-            Ok(run.id)
-        })
     }
 }
 

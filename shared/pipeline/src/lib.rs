@@ -10,6 +10,8 @@ mod drain;
 mod intake;
 mod lease;
 mod runner;
+mod runs;
+mod serve;
 mod stages;
 mod store;
 mod tick;
@@ -19,8 +21,10 @@ use std::sync::Arc;
 
 use sluss_dls::FindRepeats;
 use sluss_platform::{Platform, Progress, Unwatched};
+use sluss_spec::records::{Delivery, Run};
 use sluss_spec::{Error, SourceId};
 
+pub use runs::{Request, Requested};
 pub use store::Store;
 
 #[derive(Clone)]
@@ -38,6 +42,11 @@ pub trait Watcher: Send + Sync {
 
     /// Something has failed and will be tried again.
     fn retrying(&self, _message: &str) {}
+
+    fn run_ended(&self, _run: &Run) {}
+
+    /// A delivery has gone as far as it will by itself.
+    fn delivery_settled(&self, _delivery: &Delivery) {}
 
     /// Work has failed for good, and that has been recorded.
     fn gave_up(&self, _source: &SourceId, _error: &Error) {}

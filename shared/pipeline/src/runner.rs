@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use sluss_platform::{Message, Stage};
+use sluss_spec::records::DeliveryState;
 use sluss_spec::{Error, ErrorKind, Result};
 
 use crate::Pipeline;
@@ -38,8 +39,10 @@ impl Pipeline {
                     .filter(|head| is_ready(&head.record)),
             )
         };
-        if ready_head()?.is_none() {
-            return Ok(());
+        // A run that is held up is woken by the end of the one that it waits for.
+        match ready_head()? {
+            Some(head) if self.holding_up(&head.record)?.is_none() => {}
+            _ => return Ok(()),
         }
         // Whoever has the lease looks at the lane again after giving it back.
         let Some(lease) = Lease::take(&self.platform, lane)? else {
@@ -71,7 +74,7 @@ impl Pipeline {
                     .remedy("report it; nothing has been lost"))
             });
         let error = match ran.and_then(|()| lease.finish(&transaction)) {
-            Ok(()) => return Ok(transaction.lanes),
+            Ok(()) => return Ok(self.announce(&work.record, transaction)),
             Err(error) => error,
         };
         match error.kind {
@@ -98,7 +101,19 @@ impl Pipeline {
                 self.watcher.gave_up(&work.record.source, &error);
             }
         }
-        Ok(done.lanes)
+        Ok(self.announce(&work.record, done))
+    }
+
+    /// Tells the watcher what a commit has ended, and returns the lanes that it has given work.
+    fn announce(&self, work: &Work, committed: Transaction) -> Vec<Lane> {
+        (committed.ended_runs.iter()).for_each(|run| self.watcher.run_ended(run));
+        for delivery in &committed.settled_deliveries {
+            // A hold is told once its rejects can be queried.
+            if delivery.state != DeliveryState::Held || work.task.stage() == Stage::Publish {
+                self.watcher.delivery_settled(delivery);
+            }
+        }
+        committed.lanes
     }
 
     /// Tells the queue of each lane's first item, for when that is due.

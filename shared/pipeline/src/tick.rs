@@ -13,26 +13,28 @@ use crate::work::Work;
 const SWEEP_MINUTES: i64 = 10;
 
 impl Pipeline {
-    /// Finds the work that no message will start. With nothing to do, it reads the first page of
-    /// each index and writes nothing.
+    /// Starts the slots that are due, and finds the work that no message will start. With nothing
+    /// to do, it reads the first page of each index and writes nothing.
     pub fn tick(&self) -> Result<()> {
         let minute = self.platform.clock.now().as_second() / 60;
         let redriven = self.redrive_all();
+        let started = self.start_due_slots();
         let swept = match minute % SWEEP_MINUTES {
             0 => self.sweep_all_landing(),
             _ => Ok(()),
         };
-        redriven.and(swept)
+        redriven.and(started).and(swept)
     }
 
     /// Sends a new hint for each lane that has due work and no worker.
-    pub(crate) fn redrive_all(&self) -> Result<()> {
+    fn redrive_all(&self) -> Result<()> {
         let mut heads: Vec<Work> = self.store.whole_list(keys::WORK)?;
         heads.dedup_by_key(|work| work.lane());
         despite_failures(heads, |head| {
             let lane = head.lane();
             if self.time_until_due(&head).is_zero()
                 && Lease::vacancy(&self.platform, &lane)?.is_some()
+                && self.holding_up(&head)?.is_none()
             {
                 self.hint(&[lane])?;
             }

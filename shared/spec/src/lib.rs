@@ -7,6 +7,7 @@ mod error;
 pub mod limits;
 mod name;
 pub mod records;
+pub mod schedule;
 pub mod text;
 
 pub use data_type::DataType;

@@ -9,3 +9,7 @@ pub const TABLES: usize = 500;
 pub const EXPANSION: u64 = 1_000;
 pub const EXPANSION_FREE_BYTES: u64 = 1 << 30;
 pub const DEFINITION_BYTES: usize = 2 << 20;
+/// The exports that one export runs after.
+pub const PREDECESSORS: usize = 25;
+/// The slots of one backfill.
+pub const BACKFILL_SLOTS: usize = 1000;

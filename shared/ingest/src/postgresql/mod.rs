@@ -42,16 +42,17 @@ impl Operator for Postgresql {
         export: &Export,
     ) -> Result<()> {
         let mut session = open(platform, connection)?;
-        snapshot::take(&mut session, &export.from_clause, CHECK_LOCK_WAIT).map(drop)
+        snapshot::take(&mut session, export, CHECK_LOCK_WAIT).map(drop)
     }
 
     fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Extract> {
         let mut leader = open(platform, job.connection)?;
-        let table = snapshot::take(&mut leader, &job.export.from_clause, EXPORT_LOCK_WAIT)?;
+        leader.hang_up_when(job.cancelled.clone());
+        let table = snapshot::take(&mut leader, job.export, EXPORT_LOCK_WAIT)?;
         job.progress.start(table.relation.estimated_rows);
         let columns = table.columns.iter().map(|column| column.extract.clone());
         let parts = Parts::new(platform, job, columns.collect());
-        parts.finish(ranges::read(&mut leader, &table, &parts)?)
+        parts.finish(ranges::read(&mut leader, &table, &parts, job.cancelled)?)
     }
 }
 

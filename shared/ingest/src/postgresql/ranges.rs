@@ -6,6 +6,7 @@ use std::thread;
 
 use sluss_formats::parallel::cores;
 use sluss_spec::{Context, Error, Result};
+use tokio_util::sync::CancellationToken;
 
 use super::decode::CopyDecoder;
 use super::session::Session;
@@ -20,6 +21,7 @@ pub(super) fn read(
     leader: &mut Session,
     table: &Table,
     parts: &Parts,
+    cancelled: &CancellationToken,
 ) -> Result<Vec<WrittenRange>> {
     let pages = match table.relation.splittable {
         true => leader.value(PAGES, &[&table.relation.oid.to_string()])?,
@@ -34,25 +36,21 @@ pub(super) fn read(
     };
     let written = match work.filters.len() {
         1 => work.read_ranges(leader),
-        _ => work.read_with_followers(leader)?,
+        _ => work.read_with_followers(leader, cancelled)?,
     };
     let outcome = work.failure.into_inner().map_or(Ok(written), Err);
     outcome.within(|| format!("reading {}", table.relation.name))
 }
 
-/// A where clause for each range. The first and last are open, so no row can fall outside.
+/// A condition for each range. The first and last are open, so no row can fall outside.
 fn filters(pages: i64, sessions: usize) -> Vec<String> {
     let ranges = (pages / LEAST_PAGES).clamp(1, sessions as i64);
     let start = |range: i64| format!("'({},0)'::tid", pages * range / ranges);
     let filter = |range| match (range > 0, range + 1 < ranges) {
         (false, false) => String::new(),
-        (false, true) => format!("WHERE ctid < {}", start(range + 1)),
-        (true, false) => format!("WHERE ctid >= {}", start(range)),
-        (true, true) => format!(
-            "WHERE ctid >= {} AND ctid < {}",
-            start(range),
-            start(range + 1)
-        ),
+        (false, true) => format!("ctid < {}", start(range + 1)),
+        (true, false) => format!("ctid >= {}", start(range)),
+        (true, true) => format!("ctid >= {} AND ctid < {}", start(range), start(range + 1)),
     };
     (0..ranges).map(filter).collect()
 }
@@ -68,11 +66,16 @@ struct Work<'a> {
 }
 
 impl Work<'_> {
-    fn read_with_followers(&self, leader: &mut Session) -> Result<Vec<WrittenRange>> {
+    fn read_with_followers(
+        &self,
+        leader: &mut Session,
+        cancelled: &CancellationToken,
+    ) -> Result<Vec<WrittenRange>> {
         let shared = snapshot::share(leader)?;
         let server = leader.server.clone();
         let follow = || -> Result<_> {
             let mut session = server.connect()?;
+            session.hang_up_when(cancelled.clone());
             snapshot::follow(&mut session, &shared, self.table)?;
             Ok(self.read_ranges(&mut session))
         };
@@ -112,8 +115,8 @@ impl Work<'_> {
         range: usize,
         filter: &str,
     ) -> Result<WrittenRange> {
-        let select = self.table.select();
-        let sql = format!("COPY ({select} {filter}) TO STDOUT (FORMAT binary)");
+        let select = self.table.select(filter);
+        let sql = format!("COPY ({select}) TO STDOUT (FORMAT binary)");
         let columns = self.table.columns.iter();
         let mut decoder =
             CopyDecoder::new(columns.map(|column| (&column.extract, column.reading.wire)));
@@ -148,9 +151,9 @@ mod tests {
         assert_eq!(
             filters(4000, 8),
             [
-                "WHERE ctid < '(1333,0)'::tid",
-                "WHERE ctid >= '(1333,0)'::tid AND ctid < '(2666,0)'::tid",
-                "WHERE ctid >= '(2666,0)'::tid",
+                "ctid < '(1333,0)'::tid",
+                "ctid >= '(1333,0)'::tid AND ctid < '(2666,0)'::tid",
+                "ctid >= '(2666,0)'::tid",
             ]
         );
     }

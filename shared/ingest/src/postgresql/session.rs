@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Runtime;
 use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 use tokio_postgres::{Client, Connection, Row};
+use tokio_util::sync::CancellationToken;
 
 use super::connect::Server;
 use super::errors::explain;
@@ -37,6 +38,13 @@ impl Session {
 
     pub fn major_version(&self) -> u32 {
         self.link.major_version
+    }
+
+    /// From then on, every request fails as on a lost connection.
+    pub fn hang_up_when(&mut self, cancelled: CancellationToken) {
+        let io = std::mem::replace(&mut self.link.io, Fuse::terminated());
+        let io = cancelled.run_until_cancelled_owned(io);
+        self.link.io = (io.map(|ended| ended.unwrap_or(Ok(()))).boxed_local()).fuse();
     }
 
     pub fn execute(&mut self, statements: &str) -> Result<()> {

@@ -5,7 +5,8 @@
 
 use std::time::Duration;
 
-use sluss_spec::{Context, Error, Result};
+use sluss_spec::definitions::Export;
+use sluss_spec::{Context, Error, ErrorKind, Result};
 
 use super::catalog::{self, Column, Relation};
 use super::session::Session;
@@ -41,10 +42,24 @@ const FOLLOWER_LOCK_WAIT: Duration = Duration::from_millis(500);
 pub(super) struct Table {
     pub relation: Relation,
     pub columns: Vec<Column>,
+    /// The user's SQL.
+    condition: Option<String>,
 }
 
 impl Table {
-    pub fn select(&self) -> String {
+    /// The export's rows that also meet `range`, which may be empty.
+    pub fn select(&self, range: &str) -> String {
+        // The line end closes a comment.
+        let bracketed = |condition: &str| format!("({condition}\n)");
+        let conditions = [self.condition.as_deref().unwrap_or_default(), range];
+        let conditions = conditions.into_iter().filter(|one| !one.is_empty());
+        match conditions.map(bracketed).collect::<Vec<_>>().join(" AND ") {
+            none if none.is_empty() => self.select_all(),
+            all => format!("{} WHERE {all}", self.select_all()),
+        }
+    }
+
+    fn select_all(&self) -> String {
         let expressions: Vec<_> = (self.columns.iter())
             .map(|column| column.reading.expression.as_str())
             .collect();
@@ -60,7 +75,26 @@ impl Table {
 
     /// Fails unless every row and column may be read, and locks all that reading them needs.
     fn probe(&self, session: &mut Session) -> Result<()> {
-        session.execute(&format!("{} LIMIT 0", self.select()))
+        session.execute(&format!("{} LIMIT 0", self.select_all()))
+    }
+
+    /// A condition that is valid both with brackets and without cannot reach outside them. Each try
+    /// is a prepared statement, so it cannot be several either.
+    fn probe_condition(&self, session: &mut Session) -> Result<()> {
+        let Some(condition) = &self.condition else {
+            return Ok(());
+        };
+        let bare = format!("{} WHERE {condition}\n", self.select_all());
+        for select in [self.select(""), bare] {
+            let tried = session.rows(&format!("{select} LIMIT 0"), &[]);
+            tried.map_err(|error| match error.kind {
+                ErrorKind::Transient => error,
+                _ => Error::refused(format!("whereClause: {}", error.message)).remedy(
+                    "write one condition, as it would follow WHERE, with any time token in single quotes",
+                ),
+            })?;
+        }
+        Ok(())
     }
 
     /// No lock stops a schema from being renamed, and another from taking its name.
@@ -86,14 +120,16 @@ pub(super) fn begin(session: &mut Session, lock_wait: Duration) -> Result<()> {
 }
 
 /// Leaves `session` with the table locked, and a snapshot in which the table is whole.
-pub(super) fn take(session: &mut Session, from_clause: &str, lock_wait: Duration) -> Result<Table> {
+pub(super) fn take(session: &mut Session, export: &Export, lock_wait: Duration) -> Result<Table> {
     begin(session, lock_wait)?;
-    let found = catalog::relation(session, from_clause)?;
+    let found = catalog::relation(session, &export.from_clause)?;
     for _ in 0..ATTEMPTS {
         // The query before this took a snapshot, too early.
         session.execute("ROLLBACK")?;
         begin(session, lock_wait)?;
-        if let Some(table) = lock(session, &found).within(|| format!("reading {}", found.name))? {
+        if let Some(table) =
+            lock(session, &found, export).within(|| format!("reading {}", found.name))?
+        {
             return Ok(table);
         }
     }
@@ -104,14 +140,19 @@ pub(super) fn take(session: &mut Session, from_clause: &str, lock_wait: Duration
 /// `LOCK TABLE` takes no materialized view or foreign table, and no table whose grants are on its
 /// columns. Only a query can lock those, after its snapshot, and this gives `None` if a rewrite
 /// came between the two.
-fn lock(session: &mut Session, found: &Relation) -> Result<Option<Table>> {
+fn lock(session: &mut Session, found: &Relation, export: &Export) -> Result<Option<Table>> {
     if found.lockable {
         session.execute(&format!("LOCK TABLE {} IN ACCESS SHARE MODE", found.name))?;
     }
     let relation = catalog::relation(session, &found.name)?;
     let columns = catalog::columns(session, &relation)?;
-    let table = Table { relation, columns };
+    let table = Table {
+        relation,
+        columns,
+        condition: export.condition().map(str::to_owned),
+    };
     table.probe(session)?;
+    table.probe_condition(session)?;
     let rewritten: bool = session.value(REWRITTEN, &[])?;
     Ok((!rewritten).then_some(table))
 }

@@ -133,6 +133,7 @@ impl Fixture {
             slot: "2026-08-13T04:05:06Z".parse().unwrap(),
             prefix: &format!("_sluss/{}/", Uuid::new_v4()),
             progress,
+            cancelled: &Default::default(),
         };
         let extract = sluss_ingest::export(&self.platform, &job)?;
         let mut landed = Landed {

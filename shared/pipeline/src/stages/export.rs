@@ -2,53 +2,41 @@
 //! transaction that ends the run.
 
 use sluss_ingest::{ExportJob, export};
-use sluss_platform::{ObjectInfo, RESERVED_PREFIX};
-use sluss_spec::records::{Origin, Part, RunState, Zone};
+use sluss_platform::RESERVED_PREFIX;
+use sluss_spec::records::{RunState, Zone};
 use sluss_spec::{Error, Result};
 use uuid::Uuid;
 
 use super::Step;
-use crate::store::{Stored, Transaction, keys};
+use super::run::{delivery_name, file_stem};
+use crate::store::Transaction;
 
 impl Step<'_> {
     pub(super) fn export(&self, id: u64, transaction: &mut Transaction) -> Result<()> {
-        let Stored {
-            record: mut run,
-            seen,
-        } = self.store.stored_run(self.source, id)?;
+        let run = self.store.stored_run(self.source, id)?;
+        if run.record.state == RunState::Aborted {
+            return self.discard_earlier_attempts(id);
+        }
+        self.pipeline.check_predecessors(&run.record)?;
         let (connection, definition) = self.store.export(self.source)?;
+        let rendered = self.render(&definition, &run.record)?;
+        let name = delivery_name(&rendered);
         self.discard_earlier_attempts(id)?;
-        let extract = export(
-            self.platform,
-            &ExportJob {
-                connection: &connection,
-                export: &definition,
-                slot: run.slot,
-                prefix: &format!("{}{}/", self.run_prefix(id), Uuid::now_v7().simple()),
-                progress: self.watch("export to Landing").as_ref(),
-            },
-        )?;
-
-        let part = |ObjectInfo { at, bytes }| Part {
-            landing: at,
-            bytes,
-            raw: None,
-        };
-        let parts = extract.parts.into_iter().map(part).collect();
-        let name = format!("{}_{}", definition.alias, run.slot.strftime("%Y%m%d%H%M%S"));
-        let origin = Origin::Export {
-            run: id,
-            slot: run.slot,
-        };
-        run.delivery =
-            Some(
-                self.pipeline
-                    .add_delivery(transaction, self.source, name, origin, parts)?,
-            );
-        run.state = RunState::Succeeded;
-        run.rows = Some(extract.rows);
-        run.finished_at = Some(self.platform.clock.now());
-        transaction.put(keys::run(self.source, id), seen, &run)
+        let attempt = Uuid::now_v7().simple();
+        let extract = self.unless_aborted(id, |cancelled| {
+            export(
+                self.platform,
+                &ExportJob {
+                    connection: &connection,
+                    export: &rendered,
+                    slot: run.record.slot,
+                    prefix: &format!("{}{attempt}/{}_", self.run_prefix(id), file_stem(&name)),
+                    progress: self.watch("export to Landing").as_ref(),
+                    cancelled,
+                },
+            )
+        })?;
+        self.complete_run(run, name, definition.is_partial(), extract, transaction)
     }
 
     pub(super) fn fail_run(
@@ -57,19 +45,18 @@ impl Step<'_> {
         error: Error,
         transaction: &mut Transaction,
     ) -> Result<()> {
-        let Stored {
-            record: mut run,
-            seen,
-        } = self.store.stored_run(self.source, id)?;
-        if run.state != RunState::Running {
+        let mut run = self.store.stored_run(self.source, id)?;
+        if !matches!(run.record.state, RunState::Running | RunState::Aborted) {
             return Err(Error::conflict("the run has ended"));
         }
         // What cannot be removed now does no harm, and the failure must be recorded.
         self.discard_earlier_attempts(id).ok();
-        run.state = RunState::Failed;
-        run.problem = Some(error);
-        run.finished_at = Some(self.platform.clock.now());
-        transaction.put(keys::run(self.source, id), seen, &run)
+        if run.record.state == RunState::Aborted {
+            return Ok(());
+        }
+        run.record.state = RunState::Failed;
+        run.record.problem = Some(error);
+        self.pipeline.end_run(transaction, run).map(drop)
     }
 
     fn run_prefix(&self, id: u64) -> String {

@@ -3,6 +3,7 @@
 mod archive;
 mod export;
 mod publish;
+mod run;
 mod trust;
 
 use serde::Serialize;
@@ -115,6 +116,10 @@ impl<'a> Step<'a> {
 }
 
 fn method_for(delivery: &Delivery, sourcefile: &Sourcefile, state: &SourceState) -> TargetMethod {
+    // Whatever was fixed while the export was complete, one window must not replace the table.
+    if delivery.is_partial() {
+        return TargetMethod::Transaction;
+    }
     sourcefile
         .target_method
         .or(state.default_method)

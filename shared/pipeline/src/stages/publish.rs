@@ -197,7 +197,7 @@ impl Step<'_> {
         }
         let newest = deliveries.last().map_or(0, |delivery| delivery.id);
         commit.tables.since = if method == TargetMethod::Overwrite {
-            newest
+            deliveries.first().map_or(0, |delivery| delivery.id)
         } else {
             since
         };
@@ -257,14 +257,15 @@ impl Step<'_> {
                     .map(|stored| (stored.record.id, stored)),
             );
         }
-        let Some((&newest, stored)) = members.last_key_value() else {
-            return Ok(None);
+        let overwriting = (members.values().map(|stored| &stored.record))
+            .filter(|member| method_for(member, sourcefile, source) == TargetMethod::Overwrite)
+            .reduce(|a, b| if a.is_older_than(b) { b } else { a });
+        let Some(base) = overwriting.map(|delivery| delivery.id) else {
+            return Ok((!members.is_empty()).then_some((TargetMethod::Transaction, members)));
         };
-        let method = method_for(&stored.record, sourcefile, source);
-        if method == TargetMethod::Overwrite {
-            members.retain(|id, _| *id == newest);
-        }
-        Ok(Some((method, members)))
+        // Windows that came after the last complete extract add to it.
+        members.retain(|id, stored| *id == base || (*id > base && stored.record.is_partial()));
+        Ok(Some((TargetMethod::Overwrite, members)))
     }
 
     /// After the last delivery has been withdrawn.

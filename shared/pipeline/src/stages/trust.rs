@@ -25,9 +25,7 @@ impl Step<'_> {
 
         let passed_over = if !sourcefile.active {
             Some(DeliveryState::Inactive)
-        } else if method == TargetMethod::Overwrite
-            && newest.is_some_and(|newest| newest.delivery > id)
-        {
+        } else if method == TargetMethod::Overwrite && self.is_outdated(&delivery.record, newest)? {
             Some(DeliveryState::Superseded)
         } else {
             self.repeated(&delivery.record, method, &source.record, transaction)?
@@ -65,9 +63,10 @@ impl Step<'_> {
                     .map_or(0, |counts| counts.accepted());
                 match method {
                     TargetMethod::Transaction => rows += rows_before.unwrap_or(0),
-                    TargetMethod::Overwrite => self.supersede_before(id, transaction)?,
+                    TargetMethod::Overwrite => self.supersede_before(&accepted, transaction)?,
                 }
-                let delivery = newest.map_or(id, |newest| newest.delivery.max(id));
+                let appended_to = newest.filter(|_| method == TargetMethod::Transaction);
+                let delivery = appended_to.map_or(id, |newest| newest.delivery.max(id));
                 source.record.newest = Some(Accepted { delivery, rows });
                 source.record.default_method.get_or_insert(method);
                 transaction.put_source(&source)?;
@@ -117,16 +116,21 @@ impl Step<'_> {
         Ok(None)
     }
 
-    fn supersede_before(&self, id: DeliveryId, transaction: &mut Transaction) -> Result<()> {
+    fn is_outdated(&self, delivery: &Delivery, newest: Option<Accepted>) -> Result<bool> {
+        let newest = newest.map(|newest| self.store.delivery(self.source, newest.delivery));
+        Ok((newest.transpose()?).is_some_and(|newest| delivery.is_older_than(&newest)))
+    }
+
+    fn supersede_before(&self, newer: &Delivery, transaction: &mut Transaction) -> Result<()> {
         let waiting = self.store.needing_attention(Some(self.source))?;
         for (_, earlier) in waiting
             .into_iter()
-            .filter(|(_, earlier)| *earlier < id)
+            .filter(|(_, earlier)| *earlier != newer.id)
             .take(MOST_SUPERSEDED)
         {
             let Stored { record, seen } = self.store.stored_delivery(self.source, earlier)?;
             // One that is not in Raw yet still needs attention.
-            if record.steps.archived.is_some() {
+            if record.steps.archived.is_some() && record.is_older_than(newer) {
                 let record = Delivery {
                     state: DeliveryState::Superseded,
                     ..record

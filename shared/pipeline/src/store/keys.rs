@@ -1,5 +1,6 @@
 //! Where each record is in metadata. These keys are part of the stored format.
 
+use jiff::Timestamp;
 use sluss_platform::{Key, Range};
 use sluss_spec::SourceId;
 use sluss_spec::definitions::DefinitionId;
@@ -13,6 +14,8 @@ pub const SOURCES: &str = "sources";
 pub const WORK: &str = "work";
 /// Deliveries that are held or have failed.
 pub const ATTENTION: &str = "attention";
+/// The next slot of each export that is not paused, in the order of time.
+pub const DUE: &str = "due";
 pub const DEFINITIONS: &str = "definitions";
 
 fn shard(list: &str, source: &SourceId) -> String {
@@ -48,6 +51,11 @@ pub fn number(number: u64) -> String {
     format!("{number:020}")
 }
 
+/// Sorts as the time does, also before 1970.
+fn time(time: Timestamp) -> String {
+    number(time.as_microsecond().abs_diff(i64::MIN))
+}
+
 /// For text that may be longer than a key.
 fn digest(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_string()
@@ -67,6 +75,33 @@ pub fn delivery(source: &SourceId, id: DeliveryId) -> Key {
 
 pub fn run(export: &SourceId, id: u64) -> Key {
     Key::new(format!("runs/{export}"), number(id))
+}
+
+pub fn due(export: &SourceId, slot: Timestamp) -> Key {
+    Key::new(shard(DUE, export), format!("{}/{export}", time(slot)))
+}
+
+pub fn timetable(export: &SourceId) -> Key {
+    Key::new(format!("exports/{export}"), "timetable")
+}
+
+/// Apart from the timetable, so that a tick never conflicts with a run's commit.
+pub fn marks(export: &SourceId) -> Key {
+    Key::new(format!("exports/{export}"), "marks")
+}
+
+/// The number of the run that stands for a slot.
+pub fn slot(export: &SourceId, slot: Timestamp) -> Key {
+    Key::new(format!("slots/{export}"), time(slot))
+}
+
+pub fn gap(export: &SourceId, slot: Timestamp) -> Key {
+    Key::new(format!("gaps/{export}"), time(slot))
+}
+
+/// An export that has waited for `first`, and is woken when a run of that one ends.
+pub fn follower(first: &SourceId, follower: &SourceId) -> Key {
+    Key::new(format!("followers/{first}"), follower.to_string())
 }
 
 /// The delivery that one write to Landing has become.

@@ -146,6 +146,28 @@ impl Store {
             .collect())
     }
 
+    /// Reads pages of `range.limit` until a record is not `wanted`.
+    pub(crate) fn records_while<T: DeserializeOwned>(
+        &self,
+        mut range: Range,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Vec<T>> {
+        let mut records = Vec::new();
+        loop {
+            let page = self.metadata.page(&range)?;
+            for item in page.items {
+                match decode(item)?.record {
+                    record if wanted(&record) => records.push(record),
+                    _ => return Ok(records),
+                }
+            }
+            range.after = page.next;
+            if range.after.is_none() {
+                return Ok(records);
+            }
+        }
+    }
+
     fn newest<T: DeserializeOwned>(&self, beside: Key, limit: usize) -> Result<Vec<T>> {
         self.records(Range {
             descending: true,

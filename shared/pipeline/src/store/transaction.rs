@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use sluss_platform::{Action, Expect, Key, Metadata, Version, Write};
-use sluss_spec::records::{self, Delivery, SourceState};
+use sluss_spec::records::{self, Delivery, Run, SourceState};
 use sluss_spec::{ErrorKind, Result};
 use uuid::Uuid;
 
@@ -18,6 +18,9 @@ pub struct Transaction {
     writes: BTreeMap<Key, (Expect, Action)>,
     /// The lanes that get work.
     pub lanes: Vec<Lane>,
+    /// What the watcher is told of, once this has committed.
+    pub ended_runs: Vec<Run>,
+    pub settled_deliveries: Vec<Delivery>,
 }
 
 impl Transaction {
@@ -37,6 +40,9 @@ impl Transaction {
 
     /// Also keeps the list of those that need attention.
     pub fn put_delivery(&mut self, Stored { record, seen }: &Stored<Delivery>) -> Result<()> {
+        if !record.state.is_under_way() {
+            self.settled_deliveries.push(record.clone());
+        }
         let attention = keys::attention(&record.source, record.id);
         if record.state.needs_attention() {
             self.put(attention, Expect::Anything, &(&record.source, record.id))?;

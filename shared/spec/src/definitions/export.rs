@@ -2,7 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::About;
-use crate::{Name, SourceId};
+use crate::schedule::{Cycle, Template, Time, TimeFormat, Times};
+use crate::{Name, Result, SourceId};
 
 /// What to take from a system. Each run writes one delivery for the source `system.alias`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +17,39 @@ pub struct Export {
     /// The table or view to read, as SQL names it: `public.orders`.
     #[schemars(extend("format" = "notBlank"))]
     pub from_clause: String,
+    /// The SQL condition that rows must meet, with or without the word WHERE. With a time token in
+    /// it, the export is partial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "whereClause"))]
+    pub where_clause: Option<String>,
+    /// What follows the alias in a delivery's name: text and time tokens. By default the slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "template"))]
+    pub suffix: Option<String>,
+    /// The format of tokens that name none. By default `DATETIME`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "timePattern"))]
+    pub date_time_format: Option<String>,
+    /// How often it runs. By default `never`, or `cron` when that key is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule_cycle: Option<Cycle>,
+    /// Runs once in so many cycles. By default 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 10000))]
+    pub schedule_cycle_interval: Option<u32>,
+    /// The time of day that slots are counted from, as `02:30`, or the first slot, as
+    /// `2027-03-28T02:30`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "scheduleStart"))]
+    pub schedule_do_not_start_before_time: Option<String>,
+    /// Minute, hour, day of month, month and day of week, as `30 2 * * MON-FRI`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "cron"))]
+    pub cron: Option<String>,
+    /// The exports that must have succeeded for a slot first, each as `ALIAS` or `SYSTEM.ALIAS`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("format" = "exportName"))]
+    pub after: Vec<String>,
     /// How many times a run is tried again after a failure that may pass.
     #[serde(default = "default_retries")]
     #[schemars(range(max = 10))]
@@ -27,6 +61,66 @@ pub struct Export {
 impl Export {
     pub fn source(&self) -> SourceId {
         SourceId::new(self.system.clone(), self.alias.clone())
+    }
+
+    pub fn predecessors(&self) -> Result<Vec<SourceId>> {
+        let in_full = |name: &String| match name.contains('.') {
+            true => name.parse(),
+            false => Ok(SourceId::new(self.system.clone(), name.parse()?)),
+        };
+        self.after.iter().map(in_full).collect()
+    }
+
+    /// Whether it takes only some of the source's rows each time.
+    pub fn is_partial(&self) -> bool {
+        !self.selecting_times().is_empty()
+    }
+
+    /// Whether each slot has rows of its own.
+    pub fn is_windowed(&self) -> bool {
+        self.selecting_times().contains(&Time::Scheduled)
+    }
+
+    /// Whether a run goes on from the last one that succeeded.
+    pub fn is_continuous(&self) -> bool {
+        self.selecting_times().contains(&Time::LastExecution)
+    }
+
+    /// As one run sees it, with its tokens replaced.
+    pub fn rendered(&self, times: &Times) -> Result<Self> {
+        let format = self.date_time_format.as_deref();
+        let format = format.map_or(Ok(TimeFormat::DATETIME), str::parse)?;
+        let render = |text: &Option<String>| {
+            let render = |text: &str| text.parse::<Template>()?.render(times, &format);
+            text.as_deref().map(render).transpose()
+        };
+        Ok(Self {
+            where_clause: render(&self.where_clause)?,
+            suffix: render(&self.suffix)?.or_else(|| Some(TimeFormat::TIMESTAMP.show(times.slot))),
+            ..self.clone()
+        })
+    }
+
+    /// `whereClause` as an expression.
+    pub fn condition(&self) -> Option<&str> {
+        self.where_clause.as_deref().map(bare_condition)
+    }
+
+    fn selecting_times(&self) -> Vec<Time> {
+        let clause = self.where_clause.as_deref().map(str::parse::<Template>);
+        (clause.iter().flatten().flat_map(Template::times)).collect()
+    }
+}
+
+/// Without a leading WHERE or a closing semicolon.
+pub(super) fn bare_condition(clause: &str) -> &str {
+    let clause = clause.trim().trim_end_matches(';');
+    let goes_on = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    match clause.split_at_checked("where".len()) {
+        Some((word, rest)) if word.eq_ignore_ascii_case("where") && !rest.starts_with(goes_on) => {
+            rest.trim()
+        }
+        _ => clause,
     }
 }
 

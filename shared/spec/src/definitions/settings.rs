@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use crate::records::Zone;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
-    /// The IANA time zone in which times are shown.
+    /// The IANA time zone in which schedules run and times are shown.
     #[schemars(extend("format" = "timeZone"))]
     pub time_zone: String,
     /// The name of Landing's folder.
@@ -60,6 +61,10 @@ impl Settings {
             .filter(|key| key.idle && set.get(&key.name).is_some())
             .map(|key| key.name.as_str())
             .collect()
+    }
+
+    pub fn zone(&self) -> crate::Result<TimeZone> {
+        TimeZone::get(&self.time_zone).map_err(crate::Error::invalid)
     }
 
     pub fn zone_name(&self, zone: Zone) -> &str {

@@ -50,8 +50,8 @@ pub struct Sourcefile {
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
     #[schemars(!skip_serializing_if)]
     pub enable_profiler: bool,
-    /// How a delivery changes the tables. By default `OVERWRITE` for exports and `TRANSACTION` for
-    /// files, fixed at the first delivery.
+    /// How a delivery changes the tables. By default `OVERWRITE` for complete exports and
+    /// `TRANSACTION` for files and partial exports, fixed at the first delivery.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_method: Option<TargetMethod>,
     /// How nested records become tables.

@@ -70,6 +70,33 @@ impl Delivery {
         }
     }
 
+    pub fn is_partial(&self) -> bool {
+        matches!(self.origin, Origin::Export { partial: true, .. })
+    }
+
+    /// Goes by slot, or a file's arrival, and then by number. A slot that was run ahead of its time
+    /// counts as its arrival, except against another such, so that it holds back no real data.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        if self.origin == Origin::File && other.origin == Origin::File {
+            return self.id < other.id;
+        }
+        let are_ahead = [self, other]
+            .iter()
+            .all(|one| one.slot() > one.steps.landed);
+        let rank = |one: &Self| match are_ahead {
+            true => (one.slot(), one.id),
+            false => (one.slot().min(one.steps.landed), one.id),
+        };
+        rank(self) < rank(other)
+    }
+
+    fn slot(&self) -> Timestamp {
+        match self.origin {
+            Origin::File => self.steps.landed,
+            Origin::Export { slot, .. } => slot,
+        }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.parts.iter().map(|part| part.bytes).sum()
     }
@@ -85,7 +112,13 @@ impl Display for Delivery {
 #[serde(rename_all = "camelCase")]
 pub enum Origin {
     File,
-    Export { run: u64, slot: Timestamp },
+    Export {
+        run: u64,
+        slot: Timestamp,
+        /// It holds one window of the source's rows, so absence from it means nothing.
+        #[serde(default)]
+        partial: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

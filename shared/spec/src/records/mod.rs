@@ -9,7 +9,7 @@ mod source;
 pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, Steps};
 pub use location::{Location, Zone};
 pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
-pub use run::{Run, RunState};
+pub use run::{Awaited, Gap, Run, RunState, Timetable, Trigger};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

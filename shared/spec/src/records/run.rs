@@ -14,24 +14,85 @@ pub struct Run {
     /// Counts from 1 within the export.
     pub id: u64,
     pub slot: Timestamp,
+    #[serde(default)]
+    pub trigger: Trigger,
+    /// The runs that must succeed first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<Awaited>,
     pub state: RunState,
     pub requested_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub rows: Option<u64>,
+    /// A partial run with no rows succeeds without one.
     pub delivery: Option<DeliveryId>,
     pub problem: Option<Error>,
+}
+
+impl Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: run {}", self.export, self.id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Trigger {
+    /// A user, for the present moment.
+    #[default]
+    Now,
+    /// A user, for a slot of their choice.
+    At,
+    Backfill,
+    Schedule,
+}
+
+impl Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Now | Self::At => "manual",
+            Self::Backfill => "backfill",
+            Self::Schedule => "schedule",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Awaited {
+    pub export: SourceId,
+    /// `None` if it has no run for the slot, and will get none.
+    pub run: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RunState {
+    /// Or waiting for its turn.
     Running,
     Succeeded,
     Failed,
+    Aborted,
 }
 
 impl Display for RunState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
+}
+
+/// Where an export's schedule stands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timetable {
+    pub export: SourceId,
+    /// The first slot that has not been started. `None` without a schedule.
+    pub next_slot: Option<Timestamp>,
+    pub last_slot: Option<Timestamp>,
+    pub paused: bool,
+}
+
+/// A slot whose run did not succeed, and whose window no later run reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub slot: Timestamp,
+    pub run: u64,
 }

@@ -5,8 +5,10 @@ use jiff::tz::TimeZoneDatabase;
 use serde::Deserialize;
 
 use crate::definitions::DateOrder;
+use crate::definitions::export::bare_condition;
+use crate::schedule::{Start, Template, TimeFormat, read_cron};
 use crate::text::quoted;
-use crate::{DataType, Error, Name, Result};
+use crate::{DataType, Error, Name, Result, SourceId};
 
 /// Folders that Sluss keeps beside the zones.
 const RESERVED_ZONES: [&str; 2] = ["state", "scratch"];
@@ -24,6 +26,12 @@ pub enum Format {
     Encoding,
     FieldAlias,
     TimeZone,
+    WhereClause,
+    Template,
+    TimePattern,
+    ScheduleStart,
+    Cron,
+    ExportName,
     NotBlank,
     /// May hold `${secret:NAME}` or a password, so no message quotes it.
     Secret,
@@ -81,6 +89,16 @@ impl Format {
                 "is not a known time zone",
                 "use an IANA name, such as Europe/Stockholm or UTC",
             ),
+            Self::WhereClause => {
+                Self::NotBlank.read(key, bare_condition(text))?;
+                Self::Template.read(key, text)
+            }
+            Self::Template => text.parse::<Template>().map(|_| text.to_owned()),
+            Self::TimePattern => TimeFormat::read_default(text).map(|_| text.to_owned()),
+            Self::ScheduleStart => text.parse::<Start>().map(|_| text.to_owned()),
+            Self::Cron => read_cron(text).map(|_| text.to_owned()),
+            Self::ExportName if text.contains('.') => Ok(text.parse::<SourceId>()?.to_string()),
+            Self::ExportName => Self::Name.read(key, text),
             Self::NotBlank | Self::Secret if text.trim().is_empty() => {
                 Err(Error::invalid(format!("{key} is empty")).remedy("give it a value"))
             }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::exports::{Exports, check_after, check_method, check_schedule};
 use super::fields::check_fields;
 use crate::definitions::read::checked::Checked;
 use crate::definitions::read::suggest;
@@ -22,6 +23,7 @@ impl<'a> Project<'a> {
     pub fn check(&self, settings: &Settings, problems: &mut Vec<Problem>) {
         self.check_ids(problems);
         self.check_exports(problems);
+        self.check_schedules(problems);
         for (_, definition) in &self.definitions {
             check_owners(definition, settings, problems);
         }
@@ -58,6 +60,25 @@ impl<'a> Project<'a> {
         }
     }
 
+    fn check_schedules(&self, problems: &mut Vec<Problem>) {
+        let mut exports = Exports::new();
+        let mut all_are_known = !self.may_hide_connections;
+        for export in self.of_kind("export") {
+            check_schedule(export, problems);
+            match source(export, "alias") {
+                Some(name) => drop(exports.insert(name, export)),
+                None => all_are_known = false,
+            }
+        }
+        check_after(&exports, all_are_known, problems);
+        for sourcefile in self.of_kind("sourcefile") {
+            let name = source(sourcefile, "sourceFilename");
+            if let Some(export) = name.and_then(|name| exports.get(&name)) {
+                check_method(sourcefile, export, problems);
+            }
+        }
+    }
+
     fn check_exports(&self, problems: &mut Vec<Problem>) {
         let connections: HashMap<_, _> = (self.of_kind("connection"))
             .map(|connection| (connection.text("system"), connection))
@@ -88,13 +109,17 @@ impl<'a> Project<'a> {
 
 /// As `DefinitionId` shows it.
 fn id(kind: &str, definition: &Checked) -> Option<String> {
-    let system = definition.text("system")?;
     let name = match kind {
-        "connection" => return Some(format!("{kind} {system}")),
-        "export" => definition.text("alias")?,
-        _ => definition.text("sourceFilename")?,
+        "connection" => definition.text("system")?.to_owned(),
+        "export" => source(definition, "alias")?,
+        _ => source(definition, "sourceFilename")?,
     };
-    Some(format!("{kind} {system}.{name}"))
+    Some(format!("{kind} {name}"))
+}
+
+fn source(definition: &Checked, name_key: &str) -> Option<String> {
+    let (system, name) = (definition.text("system")?, definition.text(name_key)?);
+    Some(format!("{system}.{name}"))
 }
 
 fn check_connection(connection: &Checked, problems: &mut Vec<Problem>) {

@@ -1,5 +1,6 @@
 mod bounds;
 mod messages;
+mod schedules;
 mod values;
 
 use crate::definitions::*;

@@ -1,0 +1,8 @@
+//! The life of a run: how it is asked for, what it waits for, and what its end leaves behind.
+
+mod after;
+mod ending;
+mod request;
+mod timetable;
+
+pub use request::{Request, Requested};

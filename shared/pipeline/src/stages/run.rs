@@ -1,0 +1,111 @@
+//! What an export's run needs around the extract itself: its tokens, a way to stop, and its end.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
+use std::time::Duration;
+
+use sluss_ingest::{CancellationToken, Extract};
+use sluss_platform::ObjectInfo;
+use sluss_spec::definitions::Export;
+use sluss_spec::records::{Origin, Part, Run, RunState, Trigger};
+use sluss_spec::schedule::{Schedule, Times};
+use sluss_spec::{Error, Result};
+
+use super::Step;
+use crate::store::{Stored, Transaction};
+
+const ABORT_POLL: Duration = Duration::from_secs(1);
+/// Leaves room in a file's name for what the zones add to it.
+const LONGEST_STEM_BYTES: usize = 150;
+
+impl Step<'_> {
+    /// The export with its tokens replaced. Every attempt at a run gets the same values.
+    pub(super) fn render(&self, definition: &Export, run: &Run) -> Result<Export> {
+        let zone = self.store.settings()?.zone()?;
+        let schedule = Schedule::of(definition, &zone)?;
+        let last_execution = match (run.trigger, &schedule) {
+            (Trigger::Backfill, Some(schedule)) => schedule.before(run.slot),
+            _ => self
+                .store
+                .marks(self.source)?
+                .map(|marks| marks.before(run)),
+        };
+        definition.rendered(&Times {
+            slot: run.slot,
+            execution: run.requested_at,
+            last_execution,
+            zone: &zone,
+            schedule: schedule.as_ref(),
+        })
+    }
+
+    /// Cancels `work` if the run is aborted meanwhile, from whichever process.
+    pub(super) fn unless_aborted<T>(
+        &self,
+        id: u64,
+        work: impl FnOnce(&CancellationToken) -> Result<T>,
+    ) -> Result<T> {
+        let cancelled = CancellationToken::new();
+        let has_ended =
+            || (self.store.run(self.source, id)).is_ok_and(|run| run.state != RunState::Running);
+        let result = thread::scope(|scope| {
+            let (_working, done) = channel::<()>();
+            let cancelled = &cancelled;
+            scope.spawn(move || {
+                while done.recv_timeout(ABORT_POLL) == Err(RecvTimeoutError::Timeout) {
+                    if has_ended() {
+                        cancelled.cancel();
+                    }
+                }
+            });
+            work(cancelled)
+        });
+        match cancelled.is_cancelled() {
+            true => Err(Error::conflict("the run has been aborted")),
+            false => result,
+        }
+    }
+
+    pub(super) fn complete_run(
+        &self,
+        mut run: Stored<Run>,
+        name: String,
+        is_partial: bool,
+        extract: Extract,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        if is_partial && extract.rows == 0 {
+            for part in &extract.parts {
+                self.platform.objects.delete(&part.at)?;
+            }
+        } else {
+            let part = |ObjectInfo { at, bytes }| Part {
+                landing: at,
+                bytes,
+                raw: None,
+            };
+            let parts = extract.parts.into_iter().map(part).collect();
+            let origin = Origin::Export {
+                run: run.record.id,
+                slot: run.record.slot,
+                partial: is_partial,
+            };
+            let id = (self.pipeline).add_delivery(transaction, self.source, name, origin, parts)?;
+            run.record.delivery = Some(id);
+        }
+        run.record.state = RunState::Succeeded;
+        run.record.rows = Some(extract.rows);
+        self.pipeline.end_run(transaction, run).map(drop)
+    }
+}
+
+pub(super) fn delivery_name(rendered: &Export) -> String {
+    let suffix = rendered.suffix.as_deref().unwrap_or_default();
+    format!("{}_{suffix}", rendered.alias)
+}
+
+/// A delivery's name as the start of its parts' file names.
+pub(super) fn file_stem(name: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-=.".contains(c);
+    name[..name.floor_char_boundary(LONGEST_STEM_BYTES)].replace(|c| !is_plain(c), "-")
+}

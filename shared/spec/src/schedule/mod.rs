@@ -1,0 +1,15 @@
+//! When an export runs, and the times that its runs select by.
+
+mod calendar;
+mod format;
+mod moment;
+mod slots;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub(crate) use calendar::read_cron;
+pub use format::TimeFormat;
+pub use moment::{Moment, Start};
+pub use slots::{Cycle, Schedule};
+pub use tokens::{Template, Time, Times};
