@@ -61,6 +61,16 @@ impl Pipeline {
         Ok(())
     }
 
+    /// Events come in any order, so this admits every write of the key that Landing holds, oldest first.
+    pub(crate) fn admit_in_order(&self, landed: &Location) -> Result<()> {
+        for written in self.platform.objects.list(landed.zone, &landed.key)? {
+            if written.at.key == landed.key {
+                self.admit(&written.at)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes one write to Landing a delivery, once however often it is told of. A file that is in
     /// no source's folder stays where it is.
     pub(crate) fn admit(&self, landed: &Location) -> Result<Option<DeliveryId>> {

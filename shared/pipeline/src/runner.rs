@@ -23,7 +23,7 @@ impl Pipeline {
     /// Work that fails is `Ok` too: that has been recorded.
     pub fn handle(&self, stage: Stage, message: &Message) -> Result<()> {
         match message {
-            Message::Landed(landed) => self.admit(landed).map(drop),
+            Message::Landed(landed) => self.admit_in_order(landed),
             Message::Lane(lane) => self.advance(stage, &lane.parse()?),
         }
     }

@@ -13,6 +13,7 @@ mod runtime;
 mod secrets;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::meta::region::RegionProviderChain;
@@ -33,7 +34,7 @@ pub use self::requests::{Operation, RequestCounts};
 pub use self::resources::Resources;
 use self::runtime::Runtime;
 use self::secrets::ManagedSecrets;
-use crate::{Platform, SystemClock};
+use crate::{Platform, Stage, SystemClock};
 
 /// A way into one region of an account. Clones share connections and counts.
 #[derive(Clone)]
@@ -95,6 +96,18 @@ impl Aws {
             scratch: process.scratch().to_owned(),
             presence: Arc::new(process),
         })
+    }
+
+    /// Cuts short the time for which a received message is hidden.
+    pub fn show_again(
+        &self,
+        resources: &Resources,
+        stage: Stage,
+        receipt: &str,
+        after: Duration,
+    ) -> Result<()> {
+        SqsQueue::new(self.clients.clone(), Arc::new(resources.clone()))
+            .show_again(stage, receipt, after)
     }
 
     /// The requests that the adapters have sent, retries included.

@@ -23,6 +23,16 @@ impl SqsQueue {
         Self { clients, resources }
     }
 
+    pub fn show_again(&self, stage: Stage, receipt: &str, after: Duration) -> Result<()> {
+        let request = (self.clients.sqs().change_message_visibility())
+            .queue_url(self.resources.queue(stage)?)
+            .receipt_handle(receipt)
+            .visibility_timeout(whole_seconds(after.min(LONGEST_HIDING)));
+        (self.clients.runtime.block_on(request.send()))
+            .map(drop)
+            .map_err(|error| describe(&format!("returning a message to the {stage} queue"), error))
+    }
+
     /// A message's body and its receipt.
     fn receive_body(&self, stage: Stage, hidden_for: Duration) -> Result<Option<(String, String)>> {
         let request = (self.clients.sqs().receive_message())
