@@ -21,8 +21,7 @@ Parameters:
   MaximumConcurrency:
     Type: Number
     Default: 10
-    MinValue: 2
-    MaxValue: 1000
+    AllowedValues: [2, 4, 10, 25, 100, 1000]
     Description: How many invocations of each stage may run at once.
   WorkSeconds:
     Type: Number
@@ -64,6 +63,16 @@ Parameters:
     Description: >-
       To take over the data that a deleted stack of this name has kept, the ARN of its key, whose
       alias is alias/sluss/STACK.
+
+Mappings:
+  # A parameter is passed on as text, which MiniStack does not take for this number.
+  Concurrency:
+    "2": { Most: 2 }
+    "4": { Most: 4 }
+    "10": { Most: 10 }
+    "25": { Most: 25 }
+    "100": { Most: 100 }
+    "1000": { Most: 1000 }
 
 Conditions:
   NewData: !Equals [!Ref KeptKey, ""]
@@ -585,7 +594,8 @@ Resources:
             Queue: !GetAtt ExportQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref MaximumConcurrency }
+            ScalingConfig:
+              MaximumConcurrency: !FindInMap [Concurrency, !Ref MaximumConcurrency, Most]
 
   ExportLog:
     Type: AWS::Logs::LogGroup
@@ -663,7 +673,8 @@ Resources:
             Queue: !GetAtt ArchiveQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref MaximumConcurrency }
+            ScalingConfig:
+              MaximumConcurrency: !FindInMap [Concurrency, !Ref MaximumConcurrency, Most]
 
   ArchiveLog:
     Type: AWS::Logs::LogGroup
@@ -729,7 +740,8 @@ Resources:
             Queue: !GetAtt TrustQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref MaximumConcurrency }
+            ScalingConfig:
+              MaximumConcurrency: !FindInMap [Concurrency, !Ref MaximumConcurrency, Most]
 
   TrustLog:
     Type: AWS::Logs::LogGroup
@@ -791,7 +803,8 @@ Resources:
             Queue: !GetAtt PublishQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref MaximumConcurrency }
+            ScalingConfig:
+              MaximumConcurrency: !FindInMap [Concurrency, !Ref MaximumConcurrency, Most]
 
   PublishLog:
     Type: AWS::Logs::LogGroup
@@ -843,16 +856,20 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
               - Effect: Allow
                 Action:
-                  - glue:GetDatabase
                   - glue:CreateDatabase
                   - glue:GetTable
+                  - glue:GetTables
                   - glue:CreateTable
                   - glue:UpdateTable
                   - glue:DeleteTable
                 Resource:
                   - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${AWS::StackName}_*
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}_*/*
+                  - !Sub
+                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${Prefix}_*
+                    - Prefix: !Join [_, !Split ["-", !Ref AWS::StackName]]
+                  - !Sub
+                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${Prefix}_*/*
+                    - Prefix: !Join [_, !Split ["-", !Ref AWS::StackName]]
 
   # The network.
 

@@ -9,7 +9,7 @@ export CARGO_TARGET_DIR=$TARGET
 
 # The checksums are from `npm view @duckdb/node-bindings-PLATFORM@VERSION dist.integrity`.
 choose_duckdb_package() {
-  case $(uname -sm) in
+  case $1 in
     'Linux x86_64')
       duckdb_platform=linux-x64 duckdb_library=libduckdb.so
       duckdb_sha512=IXcrZJE6kEqM0Z4wwdVnGBHX/frOS33VPNAwDXQ/Q+Fs84b058Qe94chrCCIcNJlG8Y3UHIUU4eBeCQxW5mN1Q==
@@ -26,7 +26,7 @@ choose_duckdb_package() {
       duckdb_platform=darwin-arm64 duckdb_library=libduckdb.dylib
       duckdb_sha512=KFT/J/pyouuAD1jftAIfcWVRdorg+c/yVR/BJL8LJKrST+mYC4d7QSuQ+iXSYbFpHENUAeZUagXrMPtZT8Xzsg==
       ;;
-    *) die "DuckDB has no prebuilt library for $(uname -sm)" ;;
+    *) die "DuckDB has no prebuilt library for $1" ;;
   esac
 }
 
@@ -42,9 +42,10 @@ download_duckdb() {
   rm "$archive"
 }
 
-# place_duckdb FOLDER: by rename, and only if it differs, because a running program may have it open.
+# place_duckdb FOLDER [MACHINE]: by rename, and only if it differs, because a running program may have
+# it open. MACHINE is as `uname -sm` prints it.
 place_duckdb() {
-  choose_duckdb_package
+  choose_duckdb_package "${2:-$(uname -sm)}"
   local name=duckdb-$DUCKDB_VERSION-$duckdb_platform
   local cached=$SLUSS_CACHE/$name/$duckdb_library placed=$1/$duckdb_library
   install_once "$name" download_duckdb

@@ -1,0 +1,10 @@
+//! Landing to Raw.
+
+use std::process::ExitCode;
+
+use sluss_pipeline::Pipeline;
+use sluss_platform::Stage;
+
+fn main() -> ExitCode {
+    sluss_functions::serve_queue(Stage::Archive, Pipeline::without_duckdb)
+}

@@ -1,0 +1,7 @@
+//! Runs every minute, and starts what is due or has stalled.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    sluss_functions::serve_schedule()
+}

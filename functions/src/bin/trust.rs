@@ -1,0 +1,10 @@
+//! Raw to Trusted and Profile.
+
+use std::process::ExitCode;
+
+use sluss_pipeline::Pipeline;
+use sluss_platform::Stage;
+
+fn main() -> ExitCode {
+    sluss_functions::serve_queue(Stage::Trust, Pipeline::new)
+}
