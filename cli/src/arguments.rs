@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use sluss_api::Selection;
+use sluss_api::{Rules, Selection};
 use sluss_spec::SourceId;
 use sluss_spec::records::DeliveryId;
 use sluss_spec::schedule::Moment;
@@ -17,6 +17,10 @@ pub struct Arguments {
     /// Act as if started in this folder
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub folder: Option<PathBuf>,
+
+    /// Act on this stack in AWS, with your credentials, instead of on the folder's own data
+    #[arg(long, global = true, value_name = "NAME")]
+    pub stack: Option<String>,
 
     /// How to print data
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
@@ -139,6 +143,27 @@ pub enum Command {
     Skip(Target),
     /// Retry one delivery under today's contract, or build the tables anew from Raw
     Replay(Target),
+    /// Show how the files differ from the stored definitions, then store them
+    Apply(Apply),
+    /// Write to the files what has changed in the stored definitions
+    Pull {
+        /// Where both have changed a definition, take the store's
+        #[arg(long)]
+        overwrite: bool,
+        /// Where a var does not give the stored value, write the value itself
+        #[arg(long)]
+        inline_vars: bool,
+    },
+    /// List the stored versions of the definitions, with author and time
+    History,
+    /// Create or update the stack that --stack names, and apply the definitions
+    Deploy(Deploy),
+    /// Delete the stack that --stack names, and keep its data
+    Destroy {
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 #[derive(Args)]
@@ -148,4 +173,41 @@ pub struct Target {
     /// Only this delivery
     #[arg(long, value_name = "ID")]
     pub delivery: Option<DeliveryId>,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// Only show the plan
+    #[arg(long, conflicts_with = "yes")]
+    pub plan: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Where both have changed a definition, take the files'
+    #[arg(long)]
+    pub overwrite: bool,
+    /// From a fresh checkout, also remove what your earlier checkouts applied and this one lacks
+    #[arg(long)]
+    pub prune: bool,
+}
+
+impl Apply {
+    pub fn rules(&self) -> Rules {
+        Rules {
+            overwrite: self.overwrite,
+            prune: self.prune,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Deploy {
+    #[command(flatten)]
+    pub apply: Apply,
+    /// Set a parameter of the template, which the stack then keeps
+    #[arg(long = "parameter", value_name = "KEY=VALUE")]
+    pub parameters: Vec<String>,
+    /// Overwrite this secret in Secrets Manager, from the environment or .env
+    #[arg(long = "update-secret", value_name = "NAME")]
+    pub update_secrets: Vec<String>,
 }

@@ -3,22 +3,23 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use sluss_api::{Backfill, Finding, Project, Selection, read_project};
+use sluss_api::{Backfill, Finding, Project, PullRules, Selection};
 use sluss_spec::text::count;
 use sluss_spec::{Context, Error, Result};
 
 use crate::arguments::{Arguments, Command, Target};
 use crate::listings::Listings;
 use crate::output::{Format, Printer, say, tell};
-use crate::progress::Bars;
+use crate::place::Place;
 use crate::schedules::{abort, set_paused, tell_status};
 use crate::serve::serve;
-use crate::telling;
+use crate::{deploy, telling, versions};
 
 /// Returns whether everything went well.
 pub fn execute(
     Arguments {
         folder,
+        stack,
         format,
         command,
     }: Arguments,
@@ -26,9 +27,12 @@ pub fn execute(
     if let Some(folder) = &folder {
         enter(folder, matches!(command, Command::Init { .. }))?;
     }
-    let here = Path::new(".");
-    let bars = Arc::new(Bars::default());
-    let to_work = || Project::open(here, read_project(here)?, bars.clone());
+    let place = Place {
+        folder: Path::new("."),
+        stack: stack.as_deref(),
+        bars: Arc::default(),
+    };
+    let to_work = || place.to_work();
     let outcome = match command {
         Command::Load { source, files } => to_work()?.load(&source, &files)?,
         Command::Run {
@@ -50,25 +54,49 @@ pub fn execute(
         Command::Pause { selection } => return set_paused(&to_work()?, selection, true),
         Command::Resume { selection } => return set_paused(&to_work()?, selection, false),
         // It must work while a definition is broken.
-        Command::Abort { selection } => return abort(&Project::to_read(here)?, &selection),
-        Command::Serve => return serve(here),
+        Command::Abort { selection } => return abort(&place.to_read()?, &selection),
+        Command::Serve => {
+            place.refuse_stack("a stack runs its schedules and takes its files by itself")?;
+            return serve(place.folder);
+        }
         Command::Release(Target { source, delivery }) => to_work()?.release(&source, delivery)?,
         Command::Skip(Target { source, delivery }) => to_work()?.skip(&source, delivery)?,
         Command::Replay(Target { source, delivery }) => to_work()?.replay(&source, delivery)?,
-        Command::Check { offline } => return check(here, offline, bars),
-        Command::Init { example } => return init(here, folder.as_deref(), example).map(|()| true),
+        Command::Check { offline } => return check(&place, offline),
+        Command::Init { example } => {
+            place.refuse_stack("init only writes files; sluss deploy makes a stack")?;
+            return init(place.folder, folder.as_deref(), example).map(|()| true);
+        }
         Command::Contract { source, samples } => {
-            let (yaml, notices) =
-                Project::unapplied(here, read_project(here)?, bars)?.contract(&source, &samples)?;
+            let project = match place.stack {
+                Some(_) => place.to_read()?,
+                None => place.unapplied(&place.files()?)?,
+            };
+            let (yaml, notices) = project.contract(&source, &samples)?;
             notices.iter().for_each(tell);
             say(yaml.trim_end());
             return Ok(true);
         }
-        looking => return look(&Project::to_read(here)?, looking, format).map(|()| true),
+        Command::Apply(options) => return versions::apply(&place, &options).map(|()| true),
+        Command::Pull {
+            overwrite,
+            inline_vars,
+        } => {
+            return versions::pull(
+                &place,
+                PullRules {
+                    overwrite,
+                    inline_vars,
+                },
+            );
+        }
+        Command::Deploy(options) => return deploy::deploy(&place, &options).map(|()| true),
+        Command::Destroy { yes } => return deploy::destroy(&place, yes).map(|()| true),
+        looking => return look(&place.to_read()?, looking, format).map(|()| true),
     };
     telling::outcome(&outcome, format == Format::Table);
     if format != Format::Table {
-        Listings::new(&Project::to_read(here)?, format).deliveries(&outcome.deliveries)?;
+        Listings::new(&place.to_read()?, format).deliveries(&outcome.deliveries)?;
     }
     Ok(outcome.is_success())
 }
@@ -87,6 +115,7 @@ fn look(project: &Project, command: Command, format: Format) -> Result<()> {
     let listings = Listings::new(project, format);
     match command {
         Command::Query { sql } => Printer::print(format, |printer| project.query(&sql, printer)),
+        Command::History => listings.history(&project.history()?),
         Command::Tables => listings.tables(&project.tables()?),
         Command::Trace {
             selection,
@@ -166,26 +195,49 @@ fn init(here: &Path, named: Option<&Path>, example: bool) -> Result<()> {
     Ok(())
 }
 
-fn check(here: &Path, offline: bool, bars: Arc<Bars>) -> Result<bool> {
-    let read = read_project(here)?;
-    for key in read.settings.idle_keys() {
+fn check(place: &Place, offline: bool) -> Result<bool> {
+    let files = place.files()?;
+    if place.stack.is_some() {
+        files.refuse_passwords()?;
+    }
+    for key in files.settings.idle_keys() {
         tell(format!("sluss.yaml: {key} has no effect in this version"));
     }
-    say(format!(
-        "{}, no problems",
-        count(read.definitions.len() as u64, "definition")
-    ));
-    let mut all_work = true;
-    if !offline && !read.definitions.is_empty() {
-        Project::unapplied(here, read, bars)?.check(
-            |Finding { definition, result }| match result {
-                Ok(()) => say(format!("{definition}: works")),
-                Err(problem) => {
-                    all_work = false;
-                    tell(problem.within(definition));
-                }
-            },
+    let mut definitions = files.definitions();
+    let are_stored = definitions.is_empty() && place.stack.is_some() && !offline;
+    if !are_stored {
+        say(format!(
+            "{}, no problems",
+            count(definitions.len() as u64, "definition")
+        ));
+        if offline || definitions.is_empty() {
+            return Ok(true);
+        }
+    }
+    let project = place.unapplied(&files)?;
+    if are_stored {
+        definitions = project.definitions()?;
+        say(format!(
+            "{} in the stack, and none here",
+            count(definitions.len() as u64, "definition")
+        ));
+    }
+    if place.stack.is_some() {
+        tell(
+            "note: connections are tried from this machine, with the stack's secrets. \
+              Its functions are on another network, and sluss run tries them from there",
         );
     }
+    let mut all_work = true;
+    project.check(
+        &definitions,
+        |Finding { definition, result }| match result {
+            Ok(()) => say(format!("{definition}: works")),
+            Err(problem) => {
+                all_work = false;
+                tell(problem.within(definition));
+            }
+        },
+    );
     Ok(all_work)
 }

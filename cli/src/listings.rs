@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use sluss_api::{Project, RowSink, ScheduleStatus, TableInfo, Value};
-use sluss_spec::records::{ColumnProfile, Delivery, DeliveryState, Location, Profile, Run};
+use sluss_spec::records::{
+    ColumnProfile, Delivery, DeliveryState, Location, Profile, Revision, Run,
+};
 use sluss_spec::{Name, Result};
 
 use crate::output::{Format, Printer};
@@ -34,6 +36,27 @@ impl<'a> Listings<'a> {
             ]
         };
         self.print(["name", "rows", "metadataLocation"], tables.iter().map(row))
+    }
+
+    pub fn history(&self, revisions: &[Revision]) -> Result<()> {
+        let row = |revision: &Revision| {
+            let change = match (&revision.content, revision.version) {
+                (None, _) => "removed",
+                (_, 1) => "added",
+                _ => "changed",
+            };
+            [
+                text(&revision.id),
+                number(revision.version),
+                text(change),
+                text(&revision.author),
+                self.time(revision.at),
+            ]
+        };
+        self.print(
+            ["definition", "version", "change", "author", "at"],
+            revisions.iter().map(row),
+        )
     }
 
     pub fn deliveries(&self, deliveries: &[Delivery]) -> Result<()> {

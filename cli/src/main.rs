@@ -2,12 +2,15 @@
 
 mod arguments;
 mod commands;
+mod deploy;
 mod listings;
 mod output;
+mod place;
 mod progress;
 mod schedules;
 mod serve;
 mod telling;
+mod versions;
 
 use std::process::ExitCode;
 

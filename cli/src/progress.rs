@@ -30,6 +30,10 @@ impl Watcher for Bars {
         Box::new(Bar(bar))
     }
 
+    fn notice(&self, message: &str) {
+        self.0.suspend(|| tell(format!("note: {message}")));
+    }
+
     fn retrying(&self, message: &str) {
         self.0.suspend(|| tell(message));
     }

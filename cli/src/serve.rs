@@ -37,6 +37,10 @@ impl Watcher for Log {
         Box::new(Unwatched)
     }
 
+    fn notice(&self, message: &str) {
+        log(message.to_owned());
+    }
+
     fn retrying(&self, message: &str) {
         log(message.to_owned());
     }

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod apply;
 mod commands;
 mod contracts;
 mod corpus;
@@ -18,6 +19,7 @@ mod overwrite;
 mod postgresql;
 mod privacy;
 mod profile;
+mod pull;
 mod query;
 mod random;
 mod support;

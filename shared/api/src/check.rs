@@ -14,9 +14,9 @@ pub struct Finding {
 
 impl Project {
     /// The exports of a connection that does not work are not tried.
-    pub fn check(&self, mut report: impl FnMut(Finding)) {
+    pub fn check(&self, definitions: &[Definition], mut report: impl FnMut(Finding)) {
         let platform = self.pipeline.platform();
-        for definition in &self.definitions {
+        for definition in definitions {
             let Definition::Connection(connection) = definition else {
                 continue;
             };
@@ -29,7 +29,7 @@ impl Project {
                 definition: definition.id(),
                 result,
             });
-            for definition in self.definitions.iter().filter(|_| works) {
+            for definition in definitions.iter().filter(|_| works) {
                 if let Definition::Export(export) = definition
                     && export.system == connection.system
                 {

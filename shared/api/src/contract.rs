@@ -20,11 +20,11 @@ impl Project {
         samples: &[PathBuf],
     ) -> Result<(String, Vec<String>)> {
         let declared = self
-            .definitions
-            .iter()
+            .definitions()?
+            .into_iter()
             .find_map(|definition| match definition {
                 Definition::Sourcefile(sourcefile) if sourcefile.source() == *source => {
-                    Some(sourcefile.clone())
+                    Some(sourcefile)
                 }
                 _ => None,
             });

@@ -1,9 +1,11 @@
 //! A project's definition files.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use sluss_spec::definitions::{
-    Definition, Problem, Settings, SourceText, read_definitions, read_settings,
+    Definition, Document, Problem, Settings, SourceText, read_documents, read_settings,
 };
 use sluss_spec::text::count;
 use sluss_spec::{Context, Error, Result, limits};
@@ -13,21 +15,36 @@ pub(crate) const SETTINGS_FILE: &str = "sluss.yaml";
 pub(crate) const DEFINITIONS_FOLDER: &str = "definitions";
 
 pub struct Definitions {
+    pub folder: PathBuf,
     pub settings: Settings,
-    pub definitions: Vec<Definition>,
+    pub documents: Vec<Document>,
+}
+
+impl Definitions {
+    pub fn definitions(&self) -> Vec<Definition> {
+        let documents = self.documents.iter();
+        documents
+            .map(|document| document.definition.clone())
+            .collect()
+    }
 }
 
 /// Reads the settings and then, as they depend on those, the definitions with all their problems.
-pub fn read_project(folder: &Path) -> Result<Definitions> {
-    let settings = settings(folder)?;
-    let definitions = read_definitions(&definition_files(folder)?, &settings).map_err(invalid)?;
+/// For a stack, they are read with its vars.
+pub fn read_project(folder: &Path, stack: Option<&str>) -> Result<Definitions> {
+    let mut settings = read_project_settings(folder)?;
+    if let Some(stack) = stack {
+        settings = settings.in_stack(stack);
+    }
+    let documents = read_documents(&definition_files(folder)?, &settings).map_err(invalid)?;
     Ok(Definitions {
+        folder: folder.to_owned(),
         settings,
-        definitions,
+        documents,
     })
 }
 
-pub(crate) fn settings(folder: &Path) -> Result<Settings> {
+pub fn read_project_settings(folder: &Path) -> Result<Settings> {
     let path = folder.join(SETTINGS_FILE);
     if !path.exists() {
         return Ok(Settings::default());
@@ -63,7 +80,7 @@ fn definition_files(folder: &Path) -> Result<Vec<SourceText>> {
     Ok(files)
 }
 
-fn source_text(folder: &Path, file: &Path) -> Result<SourceText> {
+pub(crate) fn source_text(folder: &Path, file: &Path) -> Result<SourceText> {
     let path = file
         .strip_prefix(folder)
         .unwrap_or(file)
@@ -80,6 +97,21 @@ fn source_text(folder: &Path, file: &Path) -> Result<SourceText> {
         Ok(text) => Ok(SourceText { path, text }),
         Err(_) => Err(Error::invalid(format!("{path} is not UTF-8")).remedy("save it as UTF-8")),
     }
+}
+
+/// Writes the whole of a file or none of it. A link stays a link, and permissions stay as they are.
+pub(crate) fn replace(file: &Path, text: &str) -> Result<()> {
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let folder = file.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    if let Ok(old) = file.metadata() {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.write_all(text.as_bytes())?;
+    new.as_file().sync_all()?;
+    new.persist(&file).map_err(std::io::Error::from)?;
+    Ok(())
 }
 
 fn invalid(problems: Vec<Problem>) -> Error {

@@ -129,7 +129,7 @@ impl Project {
     }
 
     fn finish(&self, source: &SourceId, ids: &[DeliveryId]) -> Result<Outcome> {
-        self.pipeline.drain(std::slice::from_ref(source))?;
+        self.see_through(std::slice::from_ref(source))?;
         let deliveries = ids
             .iter()
             .map(|id| self.pipeline.store().delivery(source, *id));

@@ -148,7 +148,7 @@ impl Project {
     ) -> Result<Outcome> {
         let mut exports: Vec<SourceId> = requested.iter().map(|(one, _)| one.clone()).collect();
         exports.dedup();
-        self.pipeline.drain(&exports)?;
+        self.see_through(&exports)?;
 
         let store = self.pipeline.store();
         let mut outcome = Outcome {

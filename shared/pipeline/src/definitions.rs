@@ -1,139 +1,152 @@
-//! The stored definitions, which are what work runs under.
+//! The stored definitions and settings, which are what work runs under.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
 use sluss_platform::Expect;
-use sluss_spec::definitions::{Connection, Definition, DefinitionId, Export, Settings, Sourcefile};
-use sluss_spec::records::{self, Location, Zone};
+use sluss_spec::definitions::{
+    Connection, Definition, DefinitionId, Export, Settings, Sourcefile, VarUses,
+};
+use sluss_spec::records::{self, Content, Location, Revision, Subject, Zone};
 use sluss_spec::schedule::Schedule;
 use sluss_spec::{Error, Result, SourceId};
 
 use crate::Pipeline;
 use crate::store::{Store, Stored, keys};
 
-/// One version of a definition.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Version {
-    id: DefinitionId,
-    version: u64,
-    author: String,
-    at: Timestamp,
-    /// Named by its hash. `None` once the definition has been removed.
-    content: Option<Location>,
+pub struct Edit<'a> {
+    pub subject: &'a Subject,
+    /// `None` removes the subject. References to secrets are stored as they are written.
+    pub content: Option<&'a Content>,
+    pub var_uses: &'a VarUses,
+    /// The version that the author has seen, or 0 if there was none.
+    pub replaces: u64,
+    pub author: &'a str,
 }
 
 impl Pipeline {
-    /// Makes these the project's settings and definitions. Each definition that has changed or gone
-    /// gets a new version. References to secrets are stored as they are written.
+    /// Adds a version, unless someone else has come between. Returns where its content is.
+    pub fn revise(&self, edit: &Edit) -> Result<Option<Location>> {
+        let content = edit.content.map(content_location).transpose()?;
+        if let Some((at, content)) = content.as_ref().zip(edit.content) {
+            self.platform.objects.put_record(at, content)?;
+        }
+        let key = keys::definition(edit.subject);
+        self.commit(|transaction| {
+            let seen = match self.store.get::<Revision>(&key)? {
+                Some(last) if last.record.content == content => return Ok(()),
+                Some(Stored { record, .. }) if record.version != edit.replaces => {
+                    let message =
+                        format!("{} has just been changed by {}", record.id, record.author);
+                    return Err(
+                        Error::conflict(message).remedy("run the command again, for a new plan")
+                    );
+                }
+                Some(last) => last.seen,
+                None => Expect::Absent,
+            };
+            let revision = Revision {
+                id: edit.subject.clone(),
+                version: edit.replaces + 1,
+                author: edit.author.to_owned(),
+                at: self.platform.clock.now(),
+                content: content.clone(),
+                var_uses: edit.var_uses.clone(),
+            };
+            transaction.put(key.clone(), seen, &revision)?;
+            let in_history = keys::definition_version(edit.subject, revision.version);
+            transaction.put(in_history, Expect::Absent, &revision)
+        })?;
+        Ok(content)
+    }
+
+    /// Ends a series of edits. It looks at every export, which also completes one that was cut short.
+    pub fn follow_schedules(&self) -> Result<()> {
+        let zone = self.store.settings()?.zone()?;
+        for source in self.store.exports()? {
+            let export = self.store.export_definition(&source)?;
+            let schedule = export.map(|export| Schedule::of(&export, &zone));
+            self.reschedule(&source, schedule.transpose()?.flatten().as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// Makes these the settings and definitions, whatever anyone else has stored.
     pub fn apply(
         &self,
         settings: &Settings,
         definitions: &[Definition],
         author: &str,
     ) -> Result<()> {
-        self.apply_settings(settings)?;
-        let stored = self.store.definition_versions()?.into_iter();
-        let mut stored: BTreeMap<_, _> = stored
-            .map(|version| (version.id, version.content))
-            .collect();
-        for definition in definitions {
-            let (at, text) = by_content(definition)?;
-            if stored.remove(&definition.id()).flatten().as_ref() != Some(&at) {
-                self.platform.objects.put(&at, text.as_bytes())?;
-                self.add_version(&definition.id(), Some(at), author)?;
-            }
+        let mut edits: BTreeMap<Subject, (u64, Option<Content>)> =
+            (self.store.revisions()?.into_iter())
+                .map(|last| (last.id, (last.version, None)))
+                .collect();
+        let definitions = definitions.iter().cloned().map(Content::from);
+        for content in definitions.chain([settings.clone().into()]) {
+            let (_, wanted) = edits.entry(content.subject()).or_default();
+            *wanted = Some(content);
         }
-        for (id, _) in stored.iter().filter(|(_, content)| content.is_some()) {
-            if let DefinitionId::Export(export) = id {
-                self.reschedule(export, None)?;
-            }
-            self.add_version(id, None, author)?;
+        for (subject, (replaces, content)) in &edits {
+            self.revise(&Edit {
+                subject,
+                content: content.as_ref(),
+                var_uses: &VarUses::default(),
+                replaces: *replaces,
+                author,
+            })?;
         }
-        self.apply_schedules(settings, definitions)
-    }
-
-    /// For every export, changed or not, which also completes an apply that was cut short.
-    fn apply_schedules(&self, settings: &Settings, definitions: &[Definition]) -> Result<()> {
-        let zone = settings.zone()?;
-        for definition in definitions {
-            if let Definition::Export(export) = definition {
-                self.reschedule(&export.source(), Schedule::of(export, &zone)?.as_ref())?;
-            }
-        }
-        Ok(())
-    }
-
-    fn apply_settings(&self, settings: &Settings) -> Result<()> {
-        let (at, text) = by_content(settings)?;
-        self.commit(|transaction| {
-            let stored = self.store.get::<Location>(&keys::settings())?;
-            if stored.is_some_and(|stored| stored.record == at) {
-                return Ok(());
-            }
-            self.platform.objects.put(&at, text.as_bytes())?;
-            transaction.put(keys::settings(), Expect::Anything, &at)
-        })
-    }
-
-    fn add_version(
-        &self,
-        id: &DefinitionId,
-        content: Option<Location>,
-        author: &str,
-    ) -> Result<()> {
-        self.commit(|transaction| {
-            let (last, seen) = match self.store.get::<Version>(&keys::definition(id))? {
-                Some(last) if last.record.content == content => return Ok(()),
-                Some(Stored { record, seen }) => (record.version, seen),
-                None => (0, Expect::Absent),
-            };
-            let version = Version {
-                id: id.clone(),
-                version: last + 1,
-                author: author.to_owned(),
-                at: self.platform.clock.now(),
-                content: content.clone(),
-            };
-            transaction.put(keys::definition(id), seen, &version)?;
-            transaction.put(
-                keys::definition_version(id, version.version),
-                Expect::Absent,
-                &version,
-            )
-        })
+        self.follow_schedules()
     }
 }
 
-/// A record as it is stored, and the place that its hash gives it.
-fn by_content<T: Serialize>(record: &T) -> Result<(Location, String)> {
-    let text = records::encode(record)?;
-    let key = format!("definitions/{}.json", blake3::hash(text.as_bytes()));
-    Ok((Zone::State.at(key), text))
+/// The place that its hash gives it.
+pub fn content_location(content: &Content) -> Result<Location> {
+    let hash = blake3::hash(records::encode(content)?.as_bytes());
+    Ok(Zone::State.at(format!("definitions/{hash}.json")))
 }
 
 impl Store {
     /// As they were last applied. A function has no `sluss.yaml` to read.
     pub fn settings(&self) -> Result<Settings> {
-        match self.get::<Location>(&keys::settings())? {
-            Some(stored) => self.objects.get_record(&stored.record),
-            None => Ok(Settings::default()),
-        }
+        Ok(self.in_force(&Subject::Settings)?.unwrap_or_default())
+    }
+
+    /// Those that are in force.
+    pub fn definitions(&self) -> Result<Vec<Definition>> {
+        (self.revisions()?.into_iter())
+            .filter(|last| last.id != Subject::Settings)
+            .filter_map(|last| last.content)
+            .map(|at| self.objects.get_record(&at))
+            .collect()
     }
 
     /// Every export that there has been, the removed ones too.
     pub fn exports(&self) -> Result<Vec<SourceId>> {
-        let export = |version: Version| match version.id {
-            DefinitionId::Export(export) => Some(export),
+        let export = |last: Revision| match last.id {
+            Subject::Definition(DefinitionId::Export(export)) => Some(export),
             _ => None,
         };
-        Ok(self
-            .definition_versions()?
-            .into_iter()
-            .filter_map(export)
-            .collect())
+        Ok(self.revisions()?.into_iter().filter_map(export).collect())
+    }
+
+    /// The last version of everything that there has been.
+    pub fn revisions(&self) -> Result<Vec<Revision>> {
+        self.records(keys::partition(keys::DEFINITIONS))
+    }
+
+    /// Oldest first.
+    pub fn history(&self, subject: &Subject) -> Result<Vec<Revision>> {
+        self.records(keys::partition(
+            keys::definition_version(subject, 0).partition,
+        ))
+    }
+
+    pub fn content(&self, subject: &Subject, at: &Location) -> Result<Content> {
+        Ok(match subject {
+            Subject::Settings => Content::Settings(self.objects.get_record(at)?),
+            Subject::Definition(_) => Content::Definition(self.objects.get_record(at)?),
+        })
     }
 
     pub(crate) fn sourcefile(&self, source: &SourceId) -> Result<Sourcefile> {
@@ -166,13 +179,12 @@ impl Store {
     }
 
     fn definition(&self, id: &DefinitionId) -> Result<Option<Definition>> {
-        let content = self
-            .get::<Version>(&keys::definition(id))?
-            .and_then(|stored| stored.record.content);
-        content.map(|at| self.objects.get_record(&at)).transpose()
+        self.in_force(&Subject::Definition(id.clone()))
     }
 
-    fn definition_versions(&self) -> Result<Vec<Version>> {
-        self.records(keys::partition(keys::DEFINITIONS))
+    fn in_force<T: DeserializeOwned>(&self, subject: &Subject) -> Result<Option<T>> {
+        let last = self.get::<Revision>(&keys::definition(subject))?;
+        let content = last.and_then(|last| last.record.content);
+        content.map(|at| self.objects.get_record(&at)).transpose()
     }
 }

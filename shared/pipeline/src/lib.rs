@@ -15,6 +15,7 @@ mod serve;
 mod stages;
 mod store;
 mod tick;
+mod wait;
 mod work;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use sluss_platform::{Platform, Progress, Unwatched};
 use sluss_spec::records::{Delivery, Run};
 use sluss_spec::{Error, SourceId};
 
+pub use definitions::{Edit, content_location};
 pub use runs::{Request, Requested};
 pub use store::Store;
 
@@ -39,6 +41,9 @@ pub struct Pipeline {
 pub trait Watcher: Send + Sync {
     /// `activity` is in words, and lasts until the result is dropped.
     fn watch(&self, activity: &str) -> Box<dyn Progress>;
+
+    /// Something is worth knowing, though nothing has failed.
+    fn notice(&self, _message: &str) {}
 
     /// Something has failed and will be tried again.
     fn retrying(&self, _message: &str) {}

@@ -43,6 +43,14 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn prints(self, phrases: &[&str]) -> Self {
+        for phrase in phrases {
+            assert!(self.stdout.contains(phrase), "no {phrase:?} in {self}");
+        }
+        self
+    }
+
+    #[track_caller]
     pub fn never_shows(self, phrase: &str) -> Self {
         assert!(!self.to_string().contains(phrase), "{phrase:?} in {self}");
         self

@@ -76,6 +76,38 @@ impl Project {
         self.folder.path()
     }
 
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder().join(name)).unwrap()
+    }
+
+    /// Edits the store as someone else would: pulls it into other files, changes those and applies.
+    #[track_caller]
+    pub fn edit_elsewhere(&self, edit: impl FnOnce()) {
+        let (ours, theirs) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let shift = |from: &Path, to: &Path| {
+            fs::create_dir_all(to.join(".sluss")).unwrap();
+            for name in ["definitions", "sluss.yaml", ".sluss/applied.local.json"] {
+                if from.join(name).exists() {
+                    fs::rename(from.join(name), to.join(name)).unwrap();
+                }
+            }
+        };
+        shift(self.folder(), ours.path());
+        self.sluss("pull").succeeds();
+        edit();
+        self.sluss("apply --yes").succeeds();
+        shift(self.folder(), theirs.path());
+        shift(ours.path(), self.folder());
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, from: &str, to: &str) {
+        let text = self.read(name);
+        assert!(text.contains(from), "{name} has no {from}:\n{text}");
+        self.write(name, text.replacen(from, to, 1));
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = self.folder().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -32,8 +32,8 @@ pub fn serve(
     notify: Notify,
 ) -> Result<()> {
     let apply = || -> Result<Project> {
-        let project = Project::open(folder, read_project(folder)?, watcher.clone())?;
-        let definitions = &project.definitions;
+        let project = Project::open(read_project(folder, None)?, watcher.clone())?;
+        let definitions = project.definitions()?;
         let declared = definitions
             .iter()
             .filter_map(|definition| match definition {

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use sluss_platform::{Key, Range};
 use sluss_spec::SourceId;
-use sluss_spec::definitions::DefinitionId;
-use sluss_spec::records::{DeliveryId, Location};
+use sluss_spec::records::{DeliveryId, Location, Subject};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Lists that every source writes to are spread over this many partitions.
@@ -122,14 +121,10 @@ pub fn lease(lane: &str) -> Key {
     Key::new(format!("leases/{lane}"), "lease")
 }
 
-pub fn settings() -> Key {
-    Key::new("settings", "settings")
-}
-
-pub fn definition(id: &DefinitionId) -> Key {
+pub fn definition(id: &Subject) -> Key {
     Key::new(DEFINITIONS, id.to_string())
 }
 
-pub fn definition_version(id: &DefinitionId, version: u64) -> Key {
+pub fn definition_version(id: &Subject, version: u64) -> Key {
     Key::new(format!("history/{id}"), number(version))
 }

@@ -25,7 +25,7 @@ use self::process::Process;
 use self::queue::SqliteQueue;
 use self::secrets::EnvSecrets;
 use self::zones::Zones;
-use crate::{Clock, Platform, SystemClock};
+use crate::{Clock, Platform, Secrets, SystemClock};
 
 const DATA_FOLDER: &str = ".sluss";
 const DATABASE_FILE: &str = "sluss.db";
@@ -37,7 +37,22 @@ pub fn open(project: &Path, settings: &Settings) -> Result<Platform> {
 }
 
 pub fn has_data(project: &Path) -> bool {
-    project.join(DATA_FOLDER).exists()
+    data_folder(project).join(DATABASE_FILE).exists()
+}
+
+/// Where a project keeps what does not belong in git.
+pub fn data_folder(project: &Path) -> PathBuf {
+    project.join(DATA_FOLDER)
+}
+
+pub fn make_data_folder(project: &Path) -> Result<()> {
+    folders::create(&data_folder(project))?;
+    ignore_in_git(&data_folder(project))
+}
+
+/// The secrets in the environment and the project's `.env`.
+pub fn secrets(project: &Path) -> Arc<dyn Secrets> {
+    Arc::new(EnvSecrets::new(project.join(".env")))
 }
 
 /// As [`open`], with `clock` also deciding when queued messages are due.
@@ -57,11 +72,19 @@ pub fn open_with_clock(
         objects: Arc::new(FolderObjects::new(zones, process.clone(), queue.clone())),
         metadata: Arc::new(SqliteMetadata::new(database)),
         queue,
-        secrets: Arc::new(EnvSecrets::new(project.join(".env"))),
+        secrets: secrets(&project),
         clock,
         scratch: process.scratch().to_owned(),
         presence: process,
     })
+}
+
+fn ignore_in_git(root: &Path) -> Result<()> {
+    let ignore = root.join(".gitignore");
+    if !fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+        fs::write(ignore, "*\n")?;
+    }
+    Ok(())
 }
 
 fn absolute(project: &Path) -> Result<PathBuf> {
@@ -80,10 +103,7 @@ fn prepare(root: &Path, settings: &Settings) -> Result<(Database, Zones, Process
     // Processes take turns here: SQLite does not wait for a rival's switch to WAL, and a process
     // that has not yet locked its file looks as if it had ended.
     let _turn = folders::lock(root)?;
-    let ignore = root.join(".gitignore");
-    if !fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
-        fs::write(ignore, "*\n")?;
-    }
+    ignore_in_git(root)?;
     let database = Database::open(&root.join(DATABASE_FILE))?;
     let zones = Zones::open(root, settings, &database)?;
     let process = Process::start(root.join(SCRATCH_FOLDER))?;

@@ -5,10 +5,12 @@
 
 mod connection;
 mod date_order;
+mod document;
 mod export;
 mod problem;
 mod read;
 mod schema;
+mod secrets;
 mod settings;
 mod sourcefile;
 
@@ -19,10 +21,12 @@ use serde::{Deserialize, Serialize};
 
 pub use connection::{Connection, ConnectionType, Operator};
 pub use date_order::DateOrder;
+pub use document::{Document, VarUses};
 pub use export::Export;
 pub use problem::{Problem, SourceText};
-pub use read::{read_definitions, read_settings};
+pub use read::{read_alone, read_definitions, read_documents, read_settings};
 pub use schema::{definitions_schema, settings_schema};
+pub use secrets::{Confidential, SecretValue};
 pub use settings::{Channel, Network, Settings, Stack, Warehouse, WarehouseType};
 pub use sourcefile::{
     Compression, Field, FileType, Level, Normalization, OnDrift, Sourcefile, TargetMethod,

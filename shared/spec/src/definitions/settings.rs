@@ -49,7 +49,6 @@ pub struct Settings {
     pub notifications: BTreeMap<String, Channel>,
     /// What differs in each deployed stack.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("x-idle" = true))]
     pub stacks: BTreeMap<String, Stack>,
 }
 
@@ -65,6 +64,13 @@ impl Settings {
 
     pub fn zone(&self) -> crate::Result<TimeZone> {
         TimeZone::get(&self.time_zone).map_err(crate::Error::invalid)
+    }
+
+    /// With the vars of this stack in place of the project's.
+    pub fn in_stack(mut self, name: &str) -> Self {
+        let own = self.stacks.get(name).map(|stack| stack.vars.clone());
+        self.vars.extend(own.unwrap_or_default());
+        self
     }
 
     pub fn zone_name(&self, zone: Zone) -> &str {

@@ -3,12 +3,14 @@
 mod delivery;
 mod location;
 mod profile;
+mod revision;
 mod run;
 mod source;
 
 pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, Steps};
 pub use location::{Location, Zone};
 pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
+pub use revision::{Content, Revision, Subject};
 pub use run::{Awaited, Gap, Run, RunState, Timetable, Trigger};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

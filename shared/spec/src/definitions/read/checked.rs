@@ -10,6 +10,8 @@ pub struct Checked<'a> {
     /// For the value of a key, where the key is.
     pub at: Place<'a>,
     pub content: Content<'a>,
+    /// The text of a scalar that uses vars, before they were replaced.
+    pub written: Option<String>,
 }
 
 pub enum Content<'a> {
@@ -22,8 +24,11 @@ pub enum Content<'a> {
 
 impl<'a> Checked<'a> {
     pub fn refused(at: Place<'a>) -> Self {
-        let content = Content::Refused;
-        Self { at, content }
+        Self {
+            at,
+            content: Content::Refused,
+            written: None,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -74,6 +79,23 @@ impl<'a> Checked<'a> {
             let message = "this document meets its schema but cannot be read";
             self.at.problem(message, "report this as a fault in Sluss")
         })
+    }
+
+    /// Each text that uses vars, by its JSON pointer.
+    pub fn written_with_vars(&self) -> Vec<(String, String)> {
+        let under = |step: String, child: &Self| {
+            let found = child.written_with_vars().into_iter();
+            found.map(move |(pointer, text)| (format!("/{step}{pointer}"), text))
+        };
+        match &self.content {
+            Content::List(items) => (items.iter().enumerate())
+                .flat_map(|(index, item)| under(index.to_string(), item))
+                .collect(),
+            Content::Map(entries) => (entries.iter())
+                .flat_map(|(key, value)| under(key.replace('~', "~0").replace('/', "~1"), value))
+                .collect(),
+            _ => Vec::from_iter(self.written.clone().map(|text| (String::new(), text))),
+        }
     }
 
     fn to_json(&self) -> Value {

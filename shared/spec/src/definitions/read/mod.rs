@@ -2,7 +2,7 @@
 //! span keys, and only then let serde read it.
 
 mod checked;
-mod references;
+pub(super) mod references;
 mod rules;
 mod scalar;
 mod suggest;
@@ -11,10 +11,11 @@ mod tests;
 mod tree;
 mod walk;
 
+use self::checked::Checked;
 use self::tree::Node;
 use self::walk::Walker;
 use super::schema::{DEFINITIONS, SETTINGS, SETTINGS_ROOT, Shape};
-use super::{Definition, Problem, Settings, SourceText};
+use super::{Definition, Document, Problem, Settings, SourceText, VarUses};
 
 /// Reads `sluss.yaml`. An empty file gives the defaults.
 pub fn read_settings(file: &SourceText) -> Result<Settings, Vec<Problem>> {
@@ -36,11 +37,39 @@ pub fn read_settings(file: &SourceText) -> Result<Settings, Vec<Problem>> {
 }
 
 /// Reads all of a project's definition files, or gives all their problems by path and line.
+pub fn read_documents(
+    files: &[SourceText],
+    settings: &Settings,
+) -> Result<Vec<Document>, Vec<Problem>> {
+    let mut problems = Vec::new();
+    let project = walk_files(files, settings, &mut problems);
+    project.check(settings, &mut problems);
+    in_order(problems)?;
+    documents(&project, settings)
+}
+
+/// As [`read_documents`], without their places.
 pub fn read_definitions(
     files: &[SourceText],
     settings: &Settings,
 ) -> Result<Vec<Definition>, Vec<Problem>> {
+    let documents = read_documents(files, settings)?.into_iter();
+    Ok(documents.map(|document| document.definition).collect())
+}
+
+/// Reads one file, without the rules that need the rest of its project.
+pub fn read_alone(file: &SourceText, settings: &Settings) -> Result<Vec<Document>, Vec<Problem>> {
     let mut problems = Vec::new();
+    let project = walk_files(std::slice::from_ref(file), settings, &mut problems);
+    in_order(problems)?;
+    documents(&project, settings)
+}
+
+fn walk_files<'a>(
+    files: &'a [SourceText],
+    settings: &Settings,
+    problems: &mut Vec<Problem>,
+) -> rules::Project<'a> {
     let mut project = rules::Project::default();
     for file in files {
         let documents = tree::parse(file).unwrap_or_else(|problem| {
@@ -48,7 +77,7 @@ pub fn read_definitions(
             project.may_hide_connections = true;
             Vec::new()
         });
-        let mut walker = Walker::new(&DEFINITIONS, Some(&settings.vars), &mut problems);
+        let mut walker = Walker::new(&DEFINITIONS, Some(&settings.vars), problems);
         for node in documents.iter().flat_map(Node::one_or_many) {
             match walker.definition(node) {
                 Some(definition) => project.definitions.push(definition),
@@ -56,10 +85,21 @@ pub fn read_definitions(
             }
         }
     }
-    project.check(settings, &mut problems);
-    in_order(problems)?;
+    project
+}
+
+fn documents(project: &rules::Project, settings: &Settings) -> Result<Vec<Document>, Vec<Problem>> {
+    let document = |checked: &Checked| {
+        Ok(Document {
+            definition: checked.deserialize().map_err(|problem| vec![problem])?,
+            path: checked.at.path.to_owned(),
+            line: checked.at.line,
+            column: checked.at.column,
+            var_uses: VarUses::new(checked.written_with_vars(), &settings.vars),
+        })
+    };
     (project.definitions.iter())
-        .map(|(_, definition)| definition.deserialize().map_err(|problem| vec![problem]))
+        .map(|(_, checked)| document(checked))
         .collect()
 }
 

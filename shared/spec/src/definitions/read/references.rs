@@ -74,6 +74,20 @@ impl<'a> References<'a> {
     }
 }
 
+/// The names in the references of one kind, `var:` or `secret:`.
+pub fn names<'t>(text: &'t str, prefix: &str) -> Vec<&'t str> {
+    let pieces = text.split(OPENING).skip(1);
+    let references = pieces.filter_map(|piece| reference(piece, prefix));
+    references.map(|(name, _)| name).collect()
+}
+
+/// The text around the references to secrets.
+pub fn without_secrets(text: &str) -> String {
+    let rest = |piece| reference(piece, "secret:").map_or(piece, |(_, after)| after);
+    let mut pieces = text.split(OPENING);
+    pieces.next().into_iter().chain(pieces.map(rest)).collect()
+}
+
 /// The name in `PREFIX:NAME}`, and the text after it.
 fn reference<'t>(piece: &'t str, prefix: &str) -> Option<(&'t str, &'t str)> {
     let (name, after) = piece.strip_prefix(prefix)?.split_once('}')?;

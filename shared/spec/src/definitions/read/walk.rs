@@ -73,7 +73,11 @@ impl<'w> Walker<'w> {
         shape: &Shape,
     ) -> Checked<'a> {
         match self.content(label, at, node, shape) {
-            Ok(content) => Checked { at, content },
+            Ok(content) => Checked {
+                at,
+                content,
+                written: written_with_vars(node),
+            },
             Err(error) => {
                 self.problems.push(at.locate(error));
                 Checked::refused(at)
@@ -194,6 +198,13 @@ impl<'w> Walker<'w> {
     fn report(&mut self, at: Place, message: impl Into<String>, remedy: impl Into<String>) {
         self.problems
             .push(at.problem(message.into(), remedy.into()));
+    }
+}
+
+fn written_with_vars(node: &Node) -> Option<String> {
+    match &node.content {
+        Content::Scalar { text, .. } if text.contains("${var:") => Some(text.to_string()),
+        _ => None,
     }
 }
 

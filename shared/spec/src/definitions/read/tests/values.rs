@@ -68,5 +68,5 @@ fn idle_keys_are_those_that_are_set() {
     assert_eq!(read("# nothing"), Settings::default());
     assert!(read("timeZone: Europe/Oslo").idle_keys().is_empty());
     let idle = read("keepDataInTrustedForDays: 3\nstacks:\n  prod:").idle_keys();
-    assert_eq!(idle, ["keepDataInTrustedForDays", "stacks"]);
+    assert_eq!(idle, ["keepDataInTrustedForDays"]);
 }
