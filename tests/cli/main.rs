@@ -22,5 +22,7 @@ mod profile;
 mod pull;
 mod query;
 mod random;
+mod schedules;
+mod serve;
 mod support;
 mod values;

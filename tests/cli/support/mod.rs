@@ -4,6 +4,7 @@ mod database;
 mod outcome;
 mod project;
 mod proxy;
+mod running;
 mod sheet;
 
 use std::env;
@@ -21,6 +22,7 @@ pub use database::Database;
 pub use outcome::Outcome;
 pub use project::Project;
 pub use proxy::Proxy;
+pub use running::Running;
 pub use sheet::{Kind, Route, Sheet};
 
 pub type Row = Map<String, Value>;

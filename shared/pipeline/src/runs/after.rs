@@ -35,6 +35,8 @@ impl Pipeline {
                 true => self.store.run_of_slot(&first, needed)?,
                 false => self.run_since(&first, needed)?,
             };
+            // One that was run ahead of its time is run again.
+            let run = run.filter(|run| run.slot <= run.requested_at);
             let has_succeeded = run
                 .as_ref()
                 .is_some_and(|run| run.state == RunState::Succeeded);
