@@ -162,7 +162,11 @@ fn look(project: &Project, command: Command, format: Format) -> Result<()> {
                     .rebuild_problem
                     .into_iter()
                     .for_each(|problem| tell(problem.within(&state.source)));
+                if let Some(problem) = state.catalog_problem {
+                    tell(problem.within(format!("{}: the catalog is behind", state.source)));
+                }
             }
+            project.dead_letters()?.into_iter().for_each(tell);
             Ok(())
         }
         _ => Err(Error::invalid("--delivery needs a source")

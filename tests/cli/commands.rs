@@ -1,8 +1,11 @@
 //! `init`, `check` and `status`, and the project's folder.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::json;
+use sluss_platform::{Message, Stage, local};
+use sluss_spec::definitions::Settings;
 
 use crate::support::{Outcome, Project, pick, text};
 
@@ -157,4 +160,29 @@ fn a_moved_project_goes_on_working() {
         json!([[2], [2]])
     );
     project.assert_pyiceberg_agrees();
+}
+
+#[test]
+fn status_tells_of_dead_letters() {
+    let project = Project::new();
+    project.sluss("init").succeeds();
+    project.load("orders.csv", "id\n1\n").succeeds();
+    project
+        .sluss("status")
+        .succeeds()
+        .never_shows("dead letter");
+
+    let queue = local::open(project.folder(), &Settings::default())
+        .unwrap()
+        .queue;
+    let message = Message::Lane("shop.orders/tables".into());
+    queue.send(Stage::Trust, &message, Duration::ZERO).unwrap();
+    while queue
+        .receive(Stage::Trust, Duration::ZERO)
+        .unwrap()
+        .is_some()
+    {}
+
+    let status = project.sluss("status").succeeds();
+    status.says(&["the trust stage has set 1 message aside", "see them:"]);
 }

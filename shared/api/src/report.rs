@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use sluss_lake::{Catalogued, RowSink};
+use sluss_platform::{DeadLetters, Stage};
 use sluss_spec::records::{Delivery, DeliveryId, Location, Profile, Run, SourceState};
-use sluss_spec::text::nearest;
+use sluss_spec::text::{count, nearest};
 use sluss_spec::{Error, Name, Result, SourceId};
 
 use crate::Project;
@@ -131,6 +132,16 @@ impl Project {
             .collect()
     }
 
+    /// One problem for each stage that has set messages aside.
+    pub fn dead_letters(&self) -> Result<Vec<Error>> {
+        let mut problems = Vec::new();
+        for stage in Stage::ALL {
+            let letters = self.pipeline.platform().queue.dead_letters(stage)?;
+            problems.extend(letters.map(|letters| dead_letter_problem(stage, letters)));
+        }
+        Ok(problems)
+    }
+
     pub fn sources(&self) -> Result<Vec<SourceState>> {
         self.pipeline.store().sources()
     }
@@ -167,4 +178,14 @@ impl Project {
         }
         Ok(catalogue)
     }
+}
+
+fn dead_letter_problem(stage: Stage, letters: DeadLetters) -> Error {
+    let messages = count(letters.count, "message");
+    let problem = Error::refused(format!(
+        "the {stage} stage has set {messages} aside as dead letters, after failing on every try"
+    ))
+    .detail("no data is lost: a message only points to work, which is kept until it is done");
+    (letters.next_steps.into_iter())
+        .fold(problem, |problem, (label, step)| problem.hint(label, step))
 }

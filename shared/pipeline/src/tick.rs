@@ -7,7 +7,7 @@ use sluss_spec::records::Zone;
 use crate::Pipeline;
 use crate::lease::Lease;
 use crate::store::keys;
-use crate::work::Work;
+use crate::work::{Task, Work};
 
 /// Landing is listed in one minute of so many. Going by the clock takes no write.
 const SWEEP_MINUTES: i64 = 10;
@@ -20,7 +20,7 @@ impl Pipeline {
         let redriven = self.redrive_all();
         let started = self.start_due_slots();
         let swept = match minute % SWEEP_MINUTES {
-            0 => self.sweep_all_landing(),
+            0 => self.sweep_all_landing().and(self.retry_registrations()),
             _ => Ok(()),
         };
         redriven.and(started).and(swept)
@@ -39,6 +39,19 @@ impl Pipeline {
                 self.hint(&[lane])?;
             }
             Ok(())
+        })
+    }
+
+    /// Tries again to register the tables that the catalog is behind on.
+    fn retry_registrations(&self) -> Result<()> {
+        if self.platform.catalog.is_none() {
+            return Ok(());
+        }
+        let mut behind = self.store.sources()?;
+        behind.retain(|state| state.catalog_problem.is_some());
+        despite_failures(behind, |state| {
+            let work = Work::new(&state.source, Task::Register);
+            self.commit(|transaction| transaction.add_work(&work))
         })
     }
 

@@ -35,6 +35,8 @@ pub enum Task {
     Publish(DeliveryId),
     /// Builds the tables anew from Raw.
     Rebuild,
+    /// Brings the catalog in line with the tables. It goes ahead of the lane's other work.
+    Register,
 }
 
 /// The work of one source that must not overlap, in order.
@@ -75,6 +77,7 @@ impl Work {
             Task::Export(_) | Task::Archive(_) | Task::Trust(_) => 1,
             Task::Clear(_) | Task::Publish(_) => 2,
             Task::Rebuild => 3,
+            Task::Register => 0,
         };
         let (position, number) = (
             keys::number(self.position),
@@ -90,7 +93,7 @@ impl Task {
             Self::Export(_) => Stage::Export,
             Self::Archive(_) | Self::Clear(_) => Stage::Archive,
             Self::Trust(_) => Stage::Trust,
-            Self::Publish(_) | Self::Rebuild => Stage::Publish,
+            Self::Publish(_) | Self::Rebuild | Self::Register => Stage::Publish,
         }
     }
 
@@ -98,7 +101,7 @@ impl Task {
         match self {
             Self::Export(number) | Self::Archive(number) | Self::Clear(number) => number,
             Self::Trust(number) | Self::Publish(number) => number,
-            Self::Rebuild => 0,
+            Self::Rebuild | Self::Register => 0,
         }
     }
 }

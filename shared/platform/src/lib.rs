@@ -21,6 +21,8 @@ pub struct Platform {
     pub metadata: Arc<dyn Metadata>,
     pub queue: Arc<dyn Queue>,
     pub secrets: Arc<dyn Secrets>,
+    /// `None` where other engines find tables by their files.
+    pub catalog: Option<Arc<dyn Catalog>>,
     pub clock: Arc<dyn Clock>,
     pub presence: Arc<dyn Presence>,
     /// A folder for this process's temporary files.

@@ -4,7 +4,7 @@ use iceberg::spec::{
     FormatVersion, Manifest, ManifestEntry, ManifestFile, ManifestList, NestedFieldRef,
     TableMetadata,
 };
-use sluss_platform::Objects;
+use sluss_platform::{CatalogColumn, CatalogTable, Objects};
 use sluss_spec::records::{DataFile, TableEntry};
 use sluss_spec::{Context, Result};
 
@@ -33,6 +33,20 @@ impl<'a> StoredTable<'a> {
 
     pub(crate) fn columns(&self) -> &[NestedFieldRef] {
         self.metadata.current_schema().as_struct().fields()
+    }
+
+    pub fn for_catalog(&self) -> Result<CatalogTable> {
+        let column = |field: &NestedFieldRef| CatalogColumn {
+            name: field.name.clone(),
+            iceberg_type: field.field_type.to_string(),
+            description: field.doc.clone(),
+        };
+        Ok(CatalogTable {
+            name: self.entry.name.clone(),
+            folder_url: self.folder.url().to_owned(),
+            metadata_url: self.folder.url_of(&self.entry.metadata)?,
+            columns: self.columns().iter().map(column).collect(),
+        })
     }
 
     /// In the order of their commits.

@@ -3,6 +3,7 @@
 mod archive;
 mod export;
 mod publish;
+mod register;
 mod run;
 mod trust;
 
@@ -52,6 +53,7 @@ impl<'a> Step<'a> {
             Task::Clear(id) => self.clear(id),
             Task::Trust(id) => self.trust(id, transaction),
             Task::Publish(_) | Task::Rebuild => self.publish(transaction),
+            Task::Register => self.register(transaction),
         }
     }
 
@@ -61,6 +63,8 @@ impl<'a> Step<'a> {
                 .store
                 .export(self.source)
                 .map_or(RETRIES, |(_, export)| export.retries),
+            // Its back-off would hold up the deliveries behind it.
+            Task::Register => 0,
             _ => RETRIES,
         }
     }
@@ -73,6 +77,7 @@ impl<'a> Step<'a> {
             // The file stays in Landing, where it is known and does no harm.
             Task::Clear(_) => Ok(()),
             Task::Publish(_) | Task::Rebuild => self.fail_publish(error, transaction),
+            Task::Register => self.note_catalog_problem(Some(error), transaction),
         }
     }
 

@@ -65,6 +65,7 @@ impl Step<'_> {
         )?;
         if commit.tables != tables {
             source.record.tables = self.put_state("tables", &commit.tables)?;
+            self.announce(&mut source.record, commit.now, transaction)?;
         }
 
         // There can be more of these than one transaction takes. Only their counts have changed.

@@ -1,6 +1,6 @@
 //! One client a service, each made when it is first needed.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use aws_config::SdkConfig;
@@ -16,11 +16,12 @@ const S3_ANSWER_WITHIN: Duration = Duration::from_secs(180);
 
 pub struct Clients {
     pub config: SdkConfig,
-    pub runtime: Runtime,
+    pub runtime: Arc<Runtime>,
     pub counter: Counter,
     s3: OnceLock<aws_sdk_s3::Client>,
     dynamodb: OnceLock<aws_sdk_dynamodb::Client>,
     sqs: OnceLock<aws_sdk_sqs::Client>,
+    glue: OnceLock<aws_sdk_glue::Client>,
     secrets: OnceLock<aws_sdk_secretsmanager::Client>,
 }
 
@@ -38,7 +39,7 @@ macro_rules! client {
 }
 
 impl Clients {
-    pub fn new(config: SdkConfig, runtime: Runtime) -> Self {
+    pub fn new(config: SdkConfig, runtime: Arc<Runtime>) -> Self {
         Self {
             config,
             runtime,
@@ -46,6 +47,7 @@ impl Clients {
             s3: OnceLock::new(),
             dynamodb: OnceLock::new(),
             sqs: OnceLock::new(),
+            glue: OnceLock::new(),
             secrets: OnceLock::new(),
         }
     }
@@ -71,6 +73,11 @@ impl Clients {
     pub fn sqs(&self) -> &aws_sdk_sqs::Client {
         self.sqs
             .get_or_init(|| client!(self, aws_sdk_sqs, ANSWER_WITHIN))
+    }
+
+    pub fn glue(&self) -> &aws_sdk_glue::Client {
+        self.glue
+            .get_or_init(|| client!(self, aws_sdk_glue, ANSWER_WITHIN))
     }
 
     pub fn secrets(&self) -> &aws_sdk_secretsmanager::Client {

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
-use sluss_spec::{Error, ErrorKind};
+use sluss_spec::Error;
 
 const SIGN_IN: &str = "sign in (aws sso login), set AWS_PROFILE, \
     or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
@@ -101,13 +101,16 @@ fn refusal(status: u16, code: Option<&str>, message: Option<&str>) -> Error {
         ) => Error::refused(said).remedy("check the region, and that the stack is deployed"),
         ("AccessDenied", _) | (_, 403) => Error::refused(said)
             .remedy("allow this in the IAM policy of the user or role, or use another"),
-        ("EntityNotFound", _) | (_, 404) => Error::new(ErrorKind::NotFound, said),
+        ("EntityNotFound", _) | (_, 404) => Error::not_found(said),
+        ("InvalidArgument", _) if said.starts_with("Invalid version id") => Error::not_found(said),
         _ => Error::refused(said),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use sluss_spec::ErrorKind;
+
     use super::*;
 
     #[test]

@@ -1,5 +1,6 @@
-//! The platform of a deployed stack: S3, DynamoDB, SQS and Secrets Manager.
+//! The platform of a deployed stack: S3, DynamoDB, SQS, Secrets Manager and Glue.
 
+mod catalog;
 mod clients;
 mod errors;
 mod events;
@@ -23,6 +24,7 @@ use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use sluss_spec::{Context, Error, Result};
 
+use self::catalog::GlueCatalog;
 use self::clients::Clients;
 pub use self::errors::describe;
 pub use self::events::messages_in;
@@ -63,8 +65,14 @@ impl Aws {
             return Err(Error::invalid("no AWS region is set")
                 .remedy("set AWS_REGION, or give the stack a region in sluss.yaml"));
         }
-        let clients = Arc::new(Clients::new(config, runtime));
+        let clients = Arc::new(Clients::new(config, Arc::new(runtime)));
         Ok(Self { clients })
+    }
+
+    /// The same way in with other settings, and with counts of its own.
+    pub fn with_config(&self, config: SdkConfig) -> Self {
+        let clients = Arc::new(Clients::new(config, self.clients.runtime.clone()));
+        Self { clients }
     }
 
     pub fn config(&self) -> &SdkConfig {
@@ -91,6 +99,7 @@ impl Aws {
             objects: Arc::new(S3Objects::new(clients(), resources.clone())),
             metadata: Arc::new(DynamoMetadata::new(clients(), &resources.table)),
             secrets: Arc::new(ManagedSecrets::new(clients(), &resources.stack)),
+            catalog: Some(Arc::new(GlueCatalog::new(clients(), &resources.stack))),
             queue: Arc::new(SqsQueue::new(clients(), resources)),
             clock: Arc::new(SystemClock),
             scratch: process.scratch().to_owned(),

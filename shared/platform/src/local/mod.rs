@@ -73,6 +73,7 @@ pub fn open_with_clock(
         metadata: Arc::new(SqliteMetadata::new(database)),
         queue,
         secrets: secrets(&project),
+        catalog: None,
         clock,
         scratch: process.scratch().to_owned(),
         presence: process,

@@ -1,3 +1,4 @@
+mod catalog;
 mod clock;
 mod metadata;
 mod objects;
@@ -6,6 +7,7 @@ mod progress;
 mod queue;
 mod secrets;
 
+pub use catalog::*;
 pub use clock::*;
 pub use metadata::*;
 pub use objects::*;

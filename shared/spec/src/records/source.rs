@@ -1,3 +1,4 @@
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{DeliveryId, Location};
@@ -18,6 +19,12 @@ pub struct SourceState {
     pub newest: Option<Accepted>,
     /// Why the tables could not be built anew, until they have been.
     pub rebuild_problem: Option<Error>,
+    /// When its tables last changed, where a catalog follows them. It only moves forward.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed_at: Option<Timestamp>,
+    /// Why the catalog is behind its tables, until it has caught up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalog_problem: Option<Error>,
 }
 
 impl SourceState {
@@ -29,6 +36,8 @@ impl SourceState {
             tables: None,
             newest: None,
             rebuild_problem: None,
+            committed_at: None,
+            catalog_problem: None,
         }
     }
 }

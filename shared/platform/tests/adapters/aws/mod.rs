@@ -1,8 +1,13 @@
 //! The AWS adapters, on the emulator that `scripts/with-aws` starts.
 
+mod catalog;
+mod clients;
+mod objects;
+mod relay;
 mod stack;
 
 use std::thread;
+use std::time::Duration;
 
 use self::stack::Stack;
 use crate::conformance;
@@ -23,8 +28,9 @@ fn dynamodb_conforms() {
 #[test]
 fn sqs_conforms() {
     let stack = Stack::new().with_queues();
-    // The emulators notice a little late that a time has passed.
-    conformance::queue::suite(&*stack.platform.queue, &|time| thread::sleep(time * 5 / 4));
+    // LocalStack looks only once a second for messages that have become due.
+    let lag = Duration::from_millis(1250);
+    conformance::queue::suite(&*stack.platform.queue, &|time| thread::sleep(time + lag));
 }
 
 #[test]

@@ -146,6 +146,13 @@ impl Stack {
         self.done(request.send());
     }
 
+    /// The requests since the last call, each like `S3.PutObject 2`.
+    pub fn requests(&self) -> Vec<String> {
+        (self.aws.take_requests().iter())
+            .map(|(operation, count)| format!("{operation} {count}"))
+            .collect()
+    }
+
     pub fn sqs(&self) -> aws_sdk_sqs::Client {
         aws_sdk_sqs::Client::new(self.aws.config())
     }
