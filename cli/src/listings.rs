@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use sluss_api::{Project, RowSink, ScheduleStatus, TableInfo, Value};
 use sluss_spec::records::{
-    ColumnProfile, Delivery, DeliveryState, Location, Profile, Revision, Run,
+    ColumnProfile, Delivery, DeliveryState, Location, Part, Profile, Revision, Run,
 };
 use sluss_spec::{Name, Result};
 
@@ -91,7 +91,7 @@ impl<'a> Listings<'a> {
                         .filter(|_| delivery.state == DeliveryState::Published)
                         .unwrap_or(0),
                 ),
-                or_null(telling::note(delivery), text),
+                or_null(telling::note(delivery).or_else(|| notices(delivery)), text),
             ]
         };
         self.print(columns, deliveries.iter().map(row))
@@ -122,12 +122,13 @@ impl<'a> Listings<'a> {
         let read = counts.as_ref().map(|counts| counts.read);
         let tables = || counts.iter().flat_map(|counts| &counts.tables);
         let mut rows = vec![row("landing", Some(steps.landed), None, read, None)];
-        for raw in parts.iter().filter_map(|part| part.raw.as_ref()) {
+        let objects: Vec<Location> = parts.iter().flat_map(Part::raw_objects).collect();
+        for raw in &objects {
             rows.push(row(
                 "raw",
                 steps.archived,
                 None,
-                read.filter(|_| parts.len() == 1),
+                read.filter(|_| objects.len() == 1),
                 Some(raw),
             ));
         }
@@ -230,7 +231,13 @@ impl<'a> Listings<'a> {
                 or_null(seconds, |seconds| number(format!("{seconds:.2}"))),
                 or_null(run.rows, number),
                 or_null(run.delivery, number),
-                or_null(run.problem.as_ref(), |problem| text(&problem.message)),
+                or_null(
+                    run.problem
+                        .as_ref()
+                        .map(|problem| problem.message.as_str())
+                        .or(telling::run_notice(run)),
+                    text,
+                ),
             ]
         };
         self.print(
@@ -274,6 +281,10 @@ impl<'a> Listings<'a> {
             rows.try_for_each(|row| printer.row(&row))
         })
     }
+}
+
+fn notices(delivery: &Delivery) -> Option<String> {
+    (!delivery.notices.is_empty()).then(|| delivery.notices.join("; "))
 }
 
 fn text(value: impl ToString) -> Value {

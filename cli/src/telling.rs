@@ -40,8 +40,12 @@ pub fn outcome(outcome: &Outcome, is_result: bool) {
     {
         delivery(told, went_well);
     }
-    for told in outcome.runs.iter().filter(|told| told.problem.is_some()) {
-        tell(run(told));
+    for told in &outcome.runs {
+        if told.problem.is_some() {
+            tell(run(told));
+        } else if let Some(notice) = run_notice(told) {
+            tell(format!("{told} was {notice}"));
+        }
     }
     if let Some((source, Err(problem))) = &outcome.rebuilt {
         tell(problem.clone().within(source));
@@ -127,4 +131,9 @@ pub fn note(delivery: &Delivery) -> Option<String> {
         DeliveryState::Held | DeliveryState::Failed => delivery.problem.as_ref()?.message.clone(),
         _ => return None,
     })
+}
+
+pub fn run_notice(run: &Run) -> Option<&'static str> {
+    run.was_split
+        .then_some("read by key over several invocations, so it is not one point in time")
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use lambda_runtime::{Context as LambdaContext, Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;
@@ -30,6 +31,8 @@ pub struct Function {
     pub aws: Aws,
     pub resources: Resources,
     make_pipeline: MakePipeline,
+    /// The stack's own limit on an invocation, which may be less than Lambda's.
+    work_time: Duration,
 }
 
 pub struct Invocation<'a> {
@@ -82,6 +85,7 @@ impl Function {
             resources: Resources::from_lookup(|name| env::var(name).ok())?,
             aws: Aws::connect(None)?,
             make_pipeline,
+            work_time: Duration::from_secs(number("WorkSeconds")? as u64),
         })
     }
 
@@ -92,6 +96,11 @@ impl Function {
     ) -> Result<Answer> {
         let name = &context.env_config.function_name;
         let report = Arc::new(Report::start(name, &context.request_id));
+        let time_left = context
+            .deadline()
+            .duration_since(SystemTime::now())
+            .unwrap_or_default();
+        let end = Instant::now() + time_left.min(self.work_time);
         let run = || {
             let scratch = Scratch::enter(&env::temp_dir().join("sluss"))
                 .within(|| "emptying the scratch folder")?;
@@ -101,7 +110,7 @@ impl Function {
             };
             handle(&Invocation {
                 function: self,
-                pipeline: (self.make_pipeline)(platform, report.clone()),
+                pipeline: (self.make_pipeline)(platform, report.clone()).until(end),
                 report: &report,
             })
         };

@@ -146,18 +146,16 @@ fn a_moved_project_goes_on_working() {
     .unwrap();
 
     assert_eq!(project.orders(), json!([[1]]));
-    project
-        .load("b.json", r#"{"id":2,"tags":["y"]}"#)
-        .succeeds();
+    project.load("b.json", r#"{"id":2}"#).succeeds();
     assert_eq!(project.orders(), json!([[1], [2]]));
-    assert_eq!(project.table("shop.orders__tags"), json!([["x"], ["y"]]));
+    assert_eq!(project.table("shop.orders__tags"), json!([["x"]]));
 
     project.assert_pyiceberg_agrees();
 
     project.sluss("replay shop.orders").succeeds();
     assert_eq!(
         pick(&project.report("tables"), &["rows"]),
-        json!([[2], [2]])
+        json!([[2], [1]])
     );
     project.assert_pyiceberg_agrees();
 }

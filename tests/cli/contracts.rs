@@ -108,7 +108,7 @@ fn a_printed_contract_passes_check_and_loads_the_same_rows() {
     let records = r##"
         {"Order ID":1,"no":"007","007":1.50,"Ref":true,"ref":"2027-01-02","a: b":null,"#":"x"}
         {"Order ID":2,"to":{"city":"Lund"},"lines":[{"at":"2027-01-02T03:04:05Z","tags":["a"]}]}
-        {"Order ID":3,"{$x}":1,"":2,"none":[],"nothing":{}}"##;
+        {"Order ID":3,"${var:x}":1,"":2,"none":[],"nothing":{}}"##;
     let inferred = Project::new();
     inferred.load("a.jsonl", records).succeeds();
     let contract = inferred.sluss("contract shop.orders").succeeds().stdout;

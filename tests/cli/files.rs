@@ -31,6 +31,7 @@ fn csv_reads_alike_in_every_layout() {
         ("windows.CSV", "city,size\r\nVäxjö,1.5\r\nLund,20\r\n"),
         ("old mac.csv", "city,size\rVäxjö,1.5\rLund,20\r"),
         ("blanks.csv", "\ncity,size\n\nVäxjö,1.5\n,\nLund,20\n\n"),
+        ("spaced.csv", "city, size\nVäxjö, 1.5\nLund, \"20\"\n"),
         ("title.csv", "Report\n\ncity,size\nVäxjö,1.5\nLund,20\n"),
         ("excel.csv", "sep=;\ncity;size\nVäxjö;1,5\nLund;20\n"),
         ("spaces.csv", " City , Size \nVäxjö,1.5\nLund,20\n"),
@@ -101,6 +102,14 @@ fn quoted_line_ends_survive_in_a_file_that_is_read_in_parallel() {
         project.rows("select note, count(*), bool_and(id = __row) from shop.orders group by all"),
         json!([[note, rows, true]]),
     );
+}
+
+#[test]
+fn a_column_that_a_row_of_totals_turns_into_text_gets_a_notice() {
+    let project = Project::new();
+    let loaded = project.load("a.csv", "id,amount\n1,5\n2,6\nTotal,11\n");
+    loaded.succeeds().says(&["\"id\" is text", "dataType"]);
+    assert_eq!(project.orders(), json!([["1", 5], ["2", 6], ["Total", 11]]));
 }
 
 #[test]

@@ -40,7 +40,7 @@ def spell(value: pa.Scalar) -> Json:
     # From the stored integers, as Python's own types hold neither nanoseconds nor distant years.
     if pa.types.is_timestamp(kind):
         days, nanos = divmod(value.value * NANOS_IN[kind.unit], NANOS_IN_DAY)
-        return f"{spell_date(days)} {spell_time(nanos)}{'+00:00' if kind.tz else ''}"
+        return f"{spell_date(days)} {spell_time(nanos, 6)}{'+00:00' if kind.tz else ''}"
     if pa.types.is_date32(kind):
         return spell_date(value.value)
     if pa.types.is_time(kind):
@@ -75,7 +75,7 @@ def spell_date(days_since_epoch: int) -> str:
     return f"{date.year + 400 * cycles:04}-{date:%m-%d}"
 
 
-def spell_time(nanos_since_midnight: int) -> str:
+def spell_time(nanos_since_midnight: int, least_digits: int = 0) -> str:
     seconds, nanos = divmod(nanos_since_midnight, 10**9)
-    fraction = f".{nanos:09}".rstrip("0") if nanos else ""
+    fraction = "." + f"{nanos:09}".rstrip("0").ljust(least_digits, "0") if nanos else ""
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{fraction}"

@@ -49,7 +49,8 @@ impl Project {
         sourcefile.fields = contract.to_fields();
         let yaml = serde_saphyr::to_string(&Definition::Sourcefile(sourcefile))
             .map_err(Error::internal)?;
-        Ok((yaml, notices))
+        // A file's own keys are no references.
+        Ok((yaml.replace("${", "$${"), notices))
     }
 
     fn infer(
@@ -70,11 +71,12 @@ impl Project {
             let name = path.display().to_string();
             let mut upload = objects.create(&at)?;
             std::io::copy(&mut operate::open(path)?, &mut upload).within(|| &name)?;
-            upload.finish()?;
+            let sample = upload.finish()?;
             let progress = self.watcher.watch(&name);
             let inferred = infer_from_sample(
                 &name,
-                objects.open(&at)?,
+                objects.as_ref(),
+                &sample,
                 &sourcefile,
                 &contract,
                 progress.as_ref(),

@@ -3,18 +3,46 @@
 use std::io::Read;
 
 use jiff::Timestamp;
-use sluss_formats::{Container, gzip};
-use sluss_platform::{Objects, Progress};
+use serde::{Deserialize, Serialize};
+use sluss_formats::Container;
+use sluss_formats::gzip::{self, MEMBER_BYTES};
+use sluss_platform::{Deadline, Flow, Object, Objects, Progress};
 use sluss_spec::definitions::Sourcefile;
-use sluss_spec::records::{Delivery, Origin, Part, Zone};
+use sluss_spec::records::{Delivery, Origin, Part, RawFile, Zone};
 use sluss_spec::{Context, Result, SourceId};
 
-/// Leaves room in a file name for the delivery's number and `.gz`.
+/// Leaves room in a file name for the delivery's number, a piece's and `.gz`.
 const LONGEST_NAME_BYTES: usize = 200;
+const MOST_PIECES: u64 = 1000;
 
+pub struct Archive<'a> {
+    pub delivery: &'a Delivery,
+    pub sourcefile: &'a Sourcefile,
+    /// Where there are deadlines, a larger file is taken in pieces of at least this many bytes.
+    pub least_piece_bytes: Option<u64>,
+    pub deadline: Deadline,
+    pub progress: &'a dyn Progress,
+}
+
+/// What Raw has of a delivery so far.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Archived {
+    /// The parts that it has whole.
     pub parts: Vec<Part>,
-    pub digest: Option<String>,
+    /// How many bytes of the next part it has.
+    offset: u64,
+    digest: Digest,
+}
+
+/// BLAKE3 of each block in turn, keyed by the hash so far. Unlike one hash of all the bytes, it can
+/// be left and taken up again.
+#[derive(Default, Serialize, Deserialize)]
+struct Digest([u8; 32]);
+
+impl Archived {
+    pub fn digest(&self) -> String {
+        blake3::Hash::from(self.digest.0).to_string()
+    }
 }
 
 /// `shop/orders/2027/01/02`, in UTC.
@@ -22,57 +50,98 @@ pub fn dated_folder(source: &SourceId, at: Timestamp) -> String {
     format!("{}/{}", source.folder(), at.strftime("%Y/%m/%d"))
 }
 
+/// A key's bytes depend on the delivery alone, so two attempts that overlap write the same.
 pub fn archive(
     objects: &dyn Objects,
-    delivery: &Delivery,
-    sourcefile: &Sourcefile,
-    progress: &dyn Progress,
-) -> Result<Archived> {
-    progress.start(delivery.bytes());
-    let is_file = delivery.origin == Origin::File;
-    let folder = dated_folder(&delivery.source, delivery.steps.landed);
-    let mut hasher = blake3::Hasher::new();
-    let mut observe = |bytes: &[u8]| {
-        hasher.update(bytes);
-        progress.advance(bytes.len() as u64);
-    };
-    let mut parts = delivery.parts.clone();
-    for part in &mut parts {
-        let landed = objects.open(&part.landing)?;
-        let name = part.landing.file_name();
-        let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..];
-        let key = format!("{folder}/{}_{name}", delivery.id);
-        part.raw = Some(
-            if is_file && Container::of(landed.as_ref())? == Container::Plain {
-                let at = Zone::Raw.at(key + ".gz");
-                let mut upload = objects.create(&at)?;
-                let level = sourcefile.file_compression_level;
-                gzip::compress(landed.stream_from(0)?, level, &mut observe, &mut upload)
-                    .within(|| format!("writing {at}"))?;
-                upload.finish()?;
-                at
-            } else {
-                if is_file {
-                    read_through(landed.stream_from(0)?, &mut observe)?;
-                }
-                let at = Zone::Raw.at(key);
-                objects.copy(&part.landing, &at)?;
-                at
-            },
-        );
-    }
-    Ok(Archived {
-        parts,
-        digest: is_file.then(|| format!("blake3:{}", hasher.finalize())),
-    })
-}
-
-fn read_through(mut bytes: impl Read, mut observe: impl FnMut(&[u8])) -> Result<()> {
-    let mut buffer = vec![0; 256 << 10];
-    loop {
-        match bytes.read(&mut buffer)? {
-            0 => return Ok(()),
-            count => observe(&buffer[..count]),
+    job: &Archive,
+    mut done: Archived,
+) -> Result<Flow<Archived, Archived>> {
+    job.progress.start(job.delivery.bytes());
+    let mut has_started = false;
+    while let Some(part) = job.delivery.parts.get(done.parts.len()) {
+        if std::mem::replace(&mut has_started, true) && job.deadline.has_passed() {
+            return Ok(Flow::Paused(done));
+        }
+        if let Some(raw) = take_piece(objects, job, part, &mut done)? {
+            done.offset = 0;
+            done.parts.push(Part {
+                raw: Some(raw),
+                ..part.clone()
+            });
         }
     }
+    Ok(Flow::Done(done))
+}
+
+/// Returns where the part is, once this was its last piece.
+fn take_piece(
+    objects: &dyn Objects,
+    job: &Archive,
+    part: &Part,
+    done: &mut Archived,
+) -> Result<Option<RawFile>> {
+    let Archive {
+        delivery, progress, ..
+    } = *job;
+    let name = part.landing.file_name();
+    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..];
+    let folder = dated_folder(&delivery.source, delivery.steps.landed);
+    let mut raw = RawFile {
+        at: Zone::Raw.at(format!("{folder}/{}_{name}", delivery.id)),
+        piece_bytes: None,
+    };
+    if delivery.origin != Origin::File {
+        // Parts from different shares have the same number, so they are numbered anew.
+        let stem = raw
+            .at
+            .key
+            .rsplit_once("part-")
+            .map_or(raw.at.key.as_str(), |(stem, _)| stem);
+        raw.at.key = format!("{stem}part-{:04}.parquet", done.parts.len() + 1);
+        objects.copy(&part.landing, &raw.at)?;
+        progress.advance(part.bytes);
+        return Ok(Some(raw));
+    }
+
+    let landed = objects.open(&part.landing)?;
+    let piece_bytes = job.least_piece_bytes.map(|least| {
+        least
+            .max(part.bytes / MOST_PIECES)
+            .next_multiple_of(MEMBER_BYTES as u64)
+    });
+    let piece_bytes = piece_bytes.filter(|piece_bytes| *piece_bytes < part.bytes);
+    let start = done.offset;
+    done.offset = piece_bytes.map_or(part.bytes, |piece_bytes| {
+        part.bytes.min(start + piece_bytes)
+    });
+    let is_last = done.offset == part.bytes;
+    let bytes = piece(landed.as_ref(), start, done.offset)?;
+    let mut observe = |block: &[u8]| {
+        done.digest.0 = *blake3::keyed_hash(&done.digest.0, block).as_bytes();
+        progress.advance(block.len() as u64);
+    };
+    if Container::of(landed.as_ref())? == Container::Plain {
+        raw.at.key += ".gz";
+        raw.piece_bytes = piece_bytes;
+        let at = raw.piece_from(start);
+        let mut upload = objects.create(&at)?;
+        gzip::compress(
+            bytes,
+            job.sourcefile.file_compression_level,
+            observe,
+            &mut upload,
+        )
+        .within(|| format!("writing {at}"))?;
+        upload.finish()?;
+    } else {
+        gzip::blocks(bytes).try_for_each(|block| block.map(|block| observe(&block)))?;
+        if is_last {
+            objects.copy(&part.landing, &raw.at)?;
+        }
+    }
+    Ok(is_last.then_some(raw))
+}
+
+fn piece(object: &dyn Object, start: u64, end: u64) -> Result<impl Read + Send + use<>> {
+    Ok(object.stream_from(start)?.take(end - start))
 }

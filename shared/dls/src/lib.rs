@@ -9,7 +9,10 @@ mod publish;
 mod rebuild;
 mod trust;
 
-pub use archive::{Archived, archive, dated_folder};
+pub use archive::{Archive, Archived, archive, dated_folder};
 pub use publish::{Commit, publish_rejects, publish_rows};
-pub use rebuild::{Rebuilt, rebuild};
-pub use trust::{FindRepeats, Manifest, Trust, Trusted, infer_from_sample, trust};
+pub use rebuild::{Rebuild, rebuild};
+pub use sluss_formats::Checkpoint;
+pub use trust::{
+    FindRepeats, Manifest, Terms, Trust, Trusted, infer_from_sample, trust, trust_share,
+};

@@ -110,7 +110,7 @@ pub fn publish_rejects(commit: &mut Commit, deliveries: &[Delivery]) -> Result<(
             )?);
         }
     }
-    if mode == WriteMode::Append && files.is_empty() {
+    if previous.is_none() && files.is_empty() {
         return Ok(());
     }
     let written = write_table(

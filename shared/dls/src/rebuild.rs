@@ -1,64 +1,73 @@
 //! Validates deliveries again from Raw, until all are written under one generation of the contract.
 
-use sluss_platform::{Platform, Progress};
+use serde::{Deserialize, Serialize};
+use sluss_formats::Checkpoint;
+use sluss_platform::{Flow, Platform};
 use sluss_spec::contract::Contract;
-use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::Delivery;
 use sluss_spec::{Error, Result};
 
-use crate::{FindRepeats, Trust, Trusted, trust};
+use crate::{Terms, Trust, Trusted, trust};
 
-pub struct Rebuilt {
+#[derive(Serialize, Deserialize)]
+pub struct Rebuild {
     pub contract: Contract,
-    pub deliveries: Vec<Delivery>,
+    /// Each with the generation that its Trusted files can be used under, if any.
+    pub deliveries: Vec<(Delivery, Option<u32>)>,
+    /// The index of the delivery that is being validated, and how far that has come.
+    next: usize,
+    checkpoint: Checkpoint,
 }
 
-/// Each delivery comes with the generation that its Trusted files can be used under, if any.
-pub fn rebuild(
-    platform: &Platform,
-    sourcefile: &Sourcefile,
-    method: TargetMethod,
-    mut contract: Contract,
-    mut deliveries: Vec<(Delivery, Option<u32>)>,
-    find_repeats: FindRepeats,
-    progress: &dyn Progress,
-) -> Result<Rebuilt> {
-    // One delivery can widen a type that those before it were written with. Types only widen, so
-    // this ends.
-    while deliveries
-        .iter()
-        .any(|(_, generation)| *generation != Some(contract.generation))
-    {
-        for (delivery, generation) in &mut deliveries {
-            if *generation == Some(contract.generation) {
-                continue;
-            }
-            let job = Trust {
-                delivery,
-                sourcefile,
-                contract: &contract,
-                method,
-                rows_before: None,
-                find_repeats,
-                progress,
-            };
-            match trust(platform, &job)? {
-                Trusted::Accepted(validated, evolved) => {
-                    (*delivery, contract) = (validated, evolved)
-                }
-                Trusted::Held(held) => return Err(cannot_rebuild(held)),
-            }
-            *generation = Some(contract.generation);
+impl Rebuild {
+    pub fn new(contract: Contract, deliveries: Vec<(Delivery, Option<u32>)>) -> Self {
+        Self {
+            contract,
+            deliveries,
+            next: 0,
+            checkpoint: Checkpoint::default(),
         }
     }
-    let deliveries = deliveries
-        .into_iter()
-        .map(|(delivery, _)| delivery)
-        .collect();
-    Ok(Rebuilt {
-        contract,
-        deliveries,
-    })
+
+    /// One delivery can widen a type that those before it were written with, so this goes round
+    /// until none is stale. Types only widen, so it ends.
+    fn next_stale(&self) -> Option<usize> {
+        let is_stale = |index: &usize| self.deliveries[*index].1 != Some(self.contract.generation);
+        (self.next..self.deliveries.len())
+            .chain(0..self.next)
+            .find(is_stale)
+    }
+}
+
+pub fn rebuild(
+    platform: &Platform,
+    terms: Terms,
+    mut at: Rebuild,
+) -> Result<Flow<Rebuild, Rebuild>> {
+    let mut has_started = false;
+    while let Some(index) = at.next_stale() {
+        at.next = index;
+        if std::mem::replace(&mut has_started, true) && terms.deadline.has_passed() {
+            return Ok(Flow::Paused(at));
+        }
+        let job = Trust {
+            terms,
+            delivery: &at.deliveries[index].0,
+            contract: &at.contract,
+            rows_before: None,
+            may_split: false,
+        };
+        match trust(platform, &job, std::mem::take(&mut at.checkpoint))? {
+            Flow::Done(Trusted::Accepted(validated, evolved)) => {
+                at.deliveries[index] = (validated, Some(evolved.generation));
+                at.contract = evolved;
+            }
+            Flow::Done(Trusted::Held(held)) => return Err(cannot_rebuild(held)),
+            Flow::Paused(checkpoint) => return Ok(Flow::Paused(Rebuild { checkpoint, ..at })),
+            Flow::Split(..) => return Err(Error::internal("a rebuild was split")),
+        }
+    }
+    Ok(Flow::Done(at))
 }
 
 fn cannot_rebuild(held: Delivery) -> Error {

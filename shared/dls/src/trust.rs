@@ -1,16 +1,14 @@
 //! Raw to Trusted and Profile.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use sluss_formats::{Input, Job, Repeats, Validated, infer_contract, validate};
-use sluss_platform::{Object, Objects, Platform, Progress};
+use sluss_formats::{Checkpoint, Input, Job, Validated, infer_contract, validate, validate_share};
+use sluss_platform::{Deadline, Flow, ObjectInfo, Objects, Platform, Progress};
 use sluss_spec::contract::Contract;
 use sluss_spec::definitions::{Field, OnDrift, Sourcefile, TargetMethod};
-use sluss_spec::records::{Counts, DataFile, Delivery, Location, Origin, Zone};
+use sluss_spec::records::{Counts, DataFile, Delivery, Location, Origin, Part, Zone};
 use sluss_spec::text::count;
-use sluss_spec::{Error, ErrorKind, Result};
+use sluss_spec::{ErrorKind, Result};
 use uuid::Uuid;
 
 use crate::{dated_folder, holds};
@@ -19,15 +17,23 @@ use crate::{dated_folder, holds};
 /// link DuckDB.
 pub type FindRepeats = fn(&Platform, &[DataFile], &[&str]) -> Result<Vec<i64>>;
 
-pub struct Trust<'a> {
-    pub delivery: &'a Delivery,
+/// What holds for every delivery of a source that one step validates.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
     pub sourcefile: &'a Sourcefile,
-    pub contract: &'a Contract,
     pub method: TargetMethod,
+    pub find_repeats: FindRepeats,
+    pub deadline: Deadline,
+    pub progress: &'a dyn Progress,
+}
+
+pub struct Trust<'a> {
+    pub terms: Terms<'a>,
+    pub delivery: &'a Delivery,
+    pub contract: &'a Contract,
     /// How many rows the main table has, when an `OVERWRITE` is to be kept from shrinking it.
     pub rows_before: Option<u64>,
-    pub find_repeats: FindRepeats,
-    pub progress: &'a dyn Progress,
+    pub may_split: bool,
 }
 
 pub enum Trusted {
@@ -57,7 +63,11 @@ impl Manifest {
 }
 
 /// Returns the delivery with what validation has found. Its state is the caller's to set.
-pub fn trust(platform: &Platform, job: &Trust) -> Result<Trusted> {
+pub fn trust(
+    platform: &Platform,
+    job: &Trust,
+    from: Checkpoint,
+) -> Result<Flow<Trusted, Checkpoint>> {
     let mut delivery = Delivery {
         validations: job.delivery.validations + 1,
         counts: None,
@@ -67,17 +77,12 @@ pub fn trust(platform: &Platform, job: &Trust) -> Result<Trusted> {
         problem: None,
         ..job.delivery.clone()
     };
-    let attempt = Uuid::now_v7().simple();
-    let stem = Zone::Trusted.at(format!(
-        "{}/{}/{attempt}",
-        delivery.source.folder(),
-        delivery.id
-    ));
-    let validated = match validated(platform, job, &stem) {
-        Ok(validated) => validated,
+    let validated = match validated(platform, job, from).map(Flow::done) {
+        Ok(Ok(validated)) => validated,
+        Ok(Err(unfinished)) => return Ok(unfinished),
         Err(cause) if cause.kind == ErrorKind::Data => {
             delivery.problem = Some(holds::for_content(&delivery, cause));
-            return Ok(Trusted::Held(delivery));
+            return Ok(Flow::Done(Trusted::Held(delivery)));
         }
         Err(error) => return Err(error),
     };
@@ -91,10 +96,11 @@ pub fn trust(platform: &Platform, job: &Trust) -> Result<Trusted> {
             .collect(),
         rejects: validated.rejects.clone(),
     };
-    let manifest_at = stem.zone.at(format!("{}.json", stem.key));
+    let attempt = Uuid::now_v7().simple();
+    let manifest_at = Zone::Trusted.at(format!("{}/{attempt}.json", folder_of(&delivery).key));
     platform.objects.put_record(&manifest_at, &manifest)?;
     delivery.trusted = Some(manifest_at);
-    if job.sourcefile.enable_profiler {
+    if job.terms.sourcefile.enable_profiler {
         let folder = dated_folder(&delivery.source, delivery.steps.landed);
         let at = Zone::Profile.at(format!("{folder}/{}_{attempt}.json", delivery.id));
         platform.objects.put_record(&at, &validated.profile)?;
@@ -112,76 +118,108 @@ pub fn trust(platform: &Platform, job: &Trust) -> Result<Trusted> {
     if !delivery.released {
         let rows_before = job
             .rows_before
-            .filter(|_| job.method == TargetMethod::Overwrite);
+            .filter(|_| job.terms.method == TargetMethod::Overwrite);
         delivery.problem =
-            holds::for_rejects(&delivery, job.sourcefile, &validated).or_else(|| {
-                holds::for_shrinking(&delivery, job.sourcefile, rows_before?, counts.accepted())
+            holds::for_rejects(&delivery, job.terms.sourcefile, &validated).or_else(|| {
+                holds::for_shrinking(
+                    &delivery,
+                    job.terms.sourcefile,
+                    rows_before?,
+                    counts.accepted(),
+                )
             });
     }
     delivery.counts = Some(counts);
-    delivery.notices = bounded(validated.notices);
-    Ok(match delivery.problem {
+    let growth = validated.growth.filter(|_| delivery.problem.is_none());
+    delivery.notices = bounded(growth.into_iter().chain(validated.notices).collect());
+    Ok(Flow::Done(match delivery.problem {
         Some(_) => Trusted::Held(delivery),
         None => Trusted::Accepted(delivery, validated.contract),
+    }))
+}
+
+/// Works on one share of a validation that has been split.
+pub fn trust_share(
+    platform: &Platform,
+    job: &Trust,
+    share: Checkpoint,
+) -> Result<Flow<Checkpoint, Checkpoint>> {
+    with_validation(platform, job, |validation| {
+        validate_share(validation, share)
     })
 }
 
-fn validated(platform: &Platform, job: &Trust, stem: &Location) -> Result<Validated> {
+fn folder_of(delivery: &Delivery) -> Location {
+    Zone::Trusted.at(format!("{}/{}", delivery.source.folder(), delivery.id))
+}
+
+fn with_validation<T>(platform: &Platform, job: &Trust, run: impl FnOnce(&Job) -> T) -> T {
     let Trust {
+        terms,
         delivery,
         contract,
-        progress,
+        may_split,
         ..
     } = *job;
-    let parts = delivery.parts.iter().map(|part| {
-        let raw = part
-            .raw
-            .as_ref()
-            .ok_or_else(|| Error::internal("it is not in Raw yet"))?;
-        platform.objects.open(raw)
-    });
-    let input = Input {
-        name: delivery.name.clone(),
-        parts: parts.collect::<Result<_>>()?,
-        delivered_bytes: delivery.bytes(),
-        is_extract: delivery.origin != Origin::File,
-    };
-    let mut sourcefile = job.sourcefile.clone();
+    let mut sourcefile = terms.sourcefile.clone();
     if delivery.released && sourcefile.on_drift == Some(OnDrift::Hold) {
         sourcefile.on_drift = Some(OnDrift::Report);
     }
-    let first = Job {
-        input: &input,
+    run(&Job {
+        input: &Input {
+            objects: platform.objects.as_ref(),
+            name: delivery.name.clone(),
+            parts: delivery.parts.iter().flat_map(Part::raw_objects).collect(),
+            piece_bytes: delivery
+                .parts
+                .iter()
+                .find_map(|part| part.raw.as_ref()?.piece_bytes),
+            delivered_bytes: delivery.bytes(),
+            is_extract: delivery.origin != Origin::File,
+        },
         sourcefile: &sourcefile,
         contract,
         delivery: delivery.id,
-        objects: platform.objects.as_ref(),
-        stem,
-        repeats: &Repeats::default(),
-        progress,
-    };
-    let validated = validate(&first)?;
+        folder: &folder_of(delivery),
+        deadline: terms.deadline,
+        may_split,
+        progress: terms.progress,
+    })
+}
 
+/// Under `OVERWRITE`, a delivery that turns out to repeat a key is validated once more.
+fn validated(
+    platform: &Platform,
+    job: &Trust,
+    from: Checkpoint,
+) -> Result<Flow<Validated, Checkpoint>> {
+    let flow = with_validation(platform, job, |validation| validate(validation, from))?;
+    let Trust {
+        terms, delivery, ..
+    } = job;
     // A database keeps its own primary key unique.
-    let key_may_repeat = !input.is_extract || declares_key(&sourcefile.fields);
-    if job.method != TargetMethod::Overwrite || !key_may_repeat {
-        return Ok(validated);
-    }
+    let key_may_repeat = delivery.origin == Origin::File || declares_key(&terms.sourcefile.fields);
+    let validated = match &flow {
+        Flow::Done(validated)
+            if terms.method == TargetMethod::Overwrite
+                && key_may_repeat
+                && !validated.has_rejected_repeats =>
+        {
+            validated
+        }
+        _ => return Ok(flow),
+    };
     let main = &validated.contract.layouts(&delivery.source.name)[0];
     let key: Vec<&str> = main
         .key
         .iter()
         .map(|column| main.table.columns[*column].name.as_str())
         .collect();
-    let repeated = (job.find_repeats)(platform, &validated.tables[0].files, &key)?;
+    let repeated = (terms.find_repeats)(platform, &validated.tables[0].files, &key)?;
     if repeated.is_empty() {
-        return Ok(validated);
+        return Ok(flow);
     }
-    validate(&Job {
-        stem: &stem.zone.at(format!("{}-unique", stem.key)),
-        repeats: &validated.repeats(&repeated),
-        ..first
-    })
+    self::validated(platform, job, Checkpoint::rejecting(&repeated))
 }
 
 fn declares_key(fields: &[Field]) -> bool {
@@ -204,15 +242,18 @@ fn bounded(mut notices: Vec<String>) -> Vec<String> {
 /// The contract after every row of a file that is no delivery, and notices.
 pub fn infer_from_sample(
     name: &str,
-    file: Arc<dyn Object>,
+    objects: &dyn Objects,
+    file: &ObjectInfo,
     sourcefile: &Sourcefile,
     contract: &Contract,
     progress: &dyn Progress,
 ) -> Result<(Contract, Vec<String>)> {
     let input = Input {
         name: name.to_owned(),
-        delivered_bytes: file.info().bytes,
-        parts: vec![file],
+        objects,
+        delivered_bytes: file.bytes,
+        parts: vec![file.at.clone()],
+        piece_bytes: None,
         is_extract: false,
     };
     infer_contract(&input, sourcefile, contract, progress)

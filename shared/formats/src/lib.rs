@@ -19,7 +19,9 @@ mod value;
 
 pub use columns::arrow_type;
 pub use input::{Container, Input, gzip};
-pub use validate::{Job, Repeats, TableFiles, Validated, infer_contract, validate};
+pub use validate::{
+    Checkpoint, Job, TableFiles, Validated, infer_contract, validate, validate_share,
+};
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

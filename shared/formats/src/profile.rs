@@ -8,7 +8,8 @@ use arrow::datatypes::{
     TimestampMicrosecondType, ToByteSlice,
 };
 use cardinality_estimator::CardinalityEstimator;
-use hashbrown::HashTable;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use sluss_spec::DataType;
 use sluss_spec::records::{ColumnProfile, CommonValue, Lengths, ValueProfile};
 use xxhash_rust::xxh3::xxh3_64;
@@ -20,6 +21,7 @@ const MOST_COUNTED: usize = 256;
 const MOST_SHOWN: usize = 10;
 const LONGEST_SHOWN_BYTES: usize = 200;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Tally {
     data_type: DataType,
     is_sensitive: bool,
@@ -27,32 +29,33 @@ pub struct Tally {
     nulls: u64,
     empties: u64,
     distinct: CardinalityEstimator<u64>,
-    counted: HashTable<Counted>,
+    /// By their hashes.
+    counted: HashMap<u64, Counted>,
     /// Whether any value went uncounted.
     has_overflowed: bool,
     minimum: Option<Extreme>,
     maximum: Option<Extreme>,
     /// Of numbers, or of lengths.
+    #[serde(with = "float_bits")]
     sum: f64,
     lengths: Option<(u64, u64)>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Counted {
-    hash: u64,
     count: u64,
     text: String,
 }
 
-#[derive(Clone, PartialEq, PartialOrd)]
+#[derive(Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
 struct Extreme {
     rank: Rank,
     text: String,
 }
 
-#[derive(Clone, PartialEq, PartialOrd)]
+#[derive(Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
 enum Rank {
     Whole(i128),
-    Float(f64),
     Bytes(Vec<u8>),
 }
 
@@ -65,7 +68,7 @@ impl Tally {
             nulls: 0,
             empties: 0,
             distinct: CardinalityEstimator::new(),
-            counted: HashTable::new(),
+            counted: HashMap::default(),
             has_overflowed: false,
             minimum: None,
             maximum: None,
@@ -93,7 +96,7 @@ impl Tally {
             DataType::Decimal { .. } => {
                 self.add_numbers::<Decimal128Type>(array, Rank::Whole, approximate)
             }
-            DataType::Float => self.add_numbers::<Float64Type>(array, Rank::Float, |n| n),
+            DataType::Float => self.add_numbers::<Float64Type>(array, float_rank, |n| n),
             DataType::Date => {
                 self.add_numbers::<Date32Type>(array, |n| Rank::Whole(n.into()), |_| 0.0)
             }
@@ -171,7 +174,7 @@ impl Tally {
     /// Returns whether the value may be new.
     #[inline(always)]
     fn count(&mut self, hash: u64, array: &dyn Array, row: usize) -> bool {
-        if let Some(counted) = self.counted.find_mut(hash, |counted| counted.hash == hash) {
+        if let Some(counted) = self.counted.get_mut(&hash) {
             counted.count += 1;
             return false;
         }
@@ -187,15 +190,7 @@ impl Tally {
     #[cold]
     fn start_counting(&mut self, hash: u64, array: &dyn Array, row: usize) {
         let text = self.shown(array, row);
-        self.counted.insert_unique(
-            hash,
-            Counted {
-                hash,
-                count: 1,
-                text,
-            },
-            |counted| counted.hash,
-        );
+        self.counted.insert(hash, Counted { count: 1, text });
     }
 
     fn shown(&self, array: &dyn Array, row: usize) -> String {
@@ -209,9 +204,6 @@ impl Tally {
     }
 
     fn stretch_to(&mut self, value: Extreme) {
-        if matches!(value.rank, Rank::Float(float) if float.is_nan()) {
-            return;
-        }
         if self.minimum.as_ref().is_none_or(|minimum| value < *minimum) {
             self.minimum = Some(value.clone());
         }
@@ -241,31 +233,29 @@ impl Tally {
             .into_iter()
             .chain(other.maximum)
             .for_each(|value| self.stretch_to(value));
-        for more in other.counted {
-            match self
-                .counted
-                .find_mut(more.hash, |counted| counted.hash == more.hash)
-            {
-                Some(counted) => counted.count += more.count,
-                None => drop(
-                    self.counted
-                        .insert_unique(more.hash, more, |counted| counted.hash),
-                ),
-            }
+        for (hash, more) in other.counted {
+            self.counted
+                .entry(hash)
+                .and_modify(|counted| counted.count += more.count)
+                .or_insert(more);
         }
         if self.counted.len() > MOST_COUNTED * 2 {
-            let least_kept = self.commonest()[MOST_COUNTED];
-            let least_kept = (least_kept.count, least_kept.hash);
-            self.counted
-                .retain(|counted| (counted.count, counted.hash) > least_kept);
+            let rare: Vec<u64> = self
+                .commonest()
+                .skip(MOST_COUNTED)
+                .map(|(hash, _)| *hash)
+                .collect();
+            for hash in rare {
+                self.counted.remove(&hash);
+            }
             self.has_overflowed = true;
         }
     }
 
-    fn commonest(&self) -> Vec<&Counted> {
-        let mut counted: Vec<&Counted> = self.counted.iter().collect();
-        counted.sort_by_key(|counted| std::cmp::Reverse((counted.count, counted.hash)));
-        counted
+    fn commonest(&self) -> impl Iterator<Item = (&u64, &Counted)> {
+        let mut counted: Vec<_> = self.counted.iter().collect();
+        counted.sort_by_key(|(_, counted)| (std::cmp::Reverse(counted.count), &counted.text));
+        counted.into_iter()
     }
 
     pub fn profile(&self, name: &str) -> ColumnProfile {
@@ -306,7 +296,7 @@ impl Tally {
             }),
             commonest: self
                 .commonest()
-                .into_iter()
+                .map(|(_, counted)| counted)
                 .filter(stands_out)
                 .take(MOST_SHOWN)
                 .map(common)
@@ -355,6 +345,25 @@ fn compare_bytes(a: &[u8], b: &[u8]) -> Ordering {
     match (a.first_chunk(), b.first_chunk()) {
         (Some(a), Some(b)) if a != b => u64::from_be_bytes(*a).cmp(&u64::from_be_bytes(*b)),
         _ => a.cmp(b),
+    }
+}
+
+/// In the order of `total_cmp`, where NaN is past infinity.
+fn float_rank(float: f64) -> Rank {
+    let bits = float.to_bits().cast_signed();
+    Rank::Whole(if bits < 0 { bits ^ i64::MAX } else { bits }.into())
+}
+
+/// JSON has no NaN or infinity.
+mod float_bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(float: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(float.to_bits())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        u64::deserialize(deserializer).map(f64::from_bits)
     }
 }
 

@@ -8,18 +8,29 @@ mod operator;
 mod parts;
 mod postgresql;
 
-use sluss_platform::Platform;
+use sluss_platform::{Flow, Platform};
 use sluss_spec::Result;
 use sluss_spec::definitions::{Connection, Export};
 
-pub use job::{ExportJob, Extract};
+pub use job::{ExportJob, Extract, KeyRange};
 use operator::operator_of;
 pub use tokio_util::sync::CancellationToken;
 
 /// Writes an extract under the job's prefix. It blocks, and commits nothing: a failure may leave
 /// whole parts there, which belong to no delivery.
-pub fn export(platform: &Platform, job: &ExportJob) -> Result<Extract> {
+///
+/// If the deadline comes first, what has been read is given up and the source is split by key.
+pub fn export(platform: &Platform, job: &ExportJob) -> Result<Flow<Extract, KeyRange>> {
     operator_of(job.connection)?.export(platform, job)
+}
+
+/// Reads on in one range of a split export, under a prefix that no other attempt has had.
+pub fn export_range(
+    platform: &Platform,
+    job: &ExportJob,
+    range: KeyRange,
+) -> Result<Flow<KeyRange, KeyRange>> {
+    operator_of(job.connection)?.export_range(platform, job, range)
 }
 
 /// Whether the system can be reached and lets us in.

@@ -1,11 +1,11 @@
 //! What an operator does, and which operators there are.
 
 use secrecy::SecretString;
-use sluss_platform::Platform;
+use sluss_platform::{Flow, Platform};
 use sluss_spec::definitions::{self, Connection, Export};
 use sluss_spec::{Error, Result};
 
-use crate::{ExportJob, Extract};
+use crate::{ExportJob, Extract, KeyRange};
 
 /// Reads one kind of source system.
 pub(crate) trait Operator {
@@ -18,7 +18,14 @@ pub(crate) trait Operator {
         export: &Export,
     ) -> Result<()>;
 
-    fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Extract>;
+    fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Flow<Extract, KeyRange>>;
+
+    fn export_range(
+        &self,
+        platform: &Platform,
+        job: &ExportJob,
+        range: KeyRange,
+    ) -> Result<Flow<KeyRange, KeyRange>>;
 }
 
 /// The registry.

@@ -99,6 +99,10 @@ impl RangeWriter<'_> {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.written.rows == 0
+    }
+
     pub fn finish(mut self) -> Result<WrittenRange> {
         self.close_part()?;
         Ok(self.written)

@@ -82,17 +82,16 @@ impl Pipeline {
             if awaited.is_some() && matches!(outlook, Outlook::Done) {
                 outlook = Outlook::Waiting;
             }
-            let lane = awaited.unwrap_or(lane);
-            let Some(head) = lane.head(&self.store)? else {
-                continue;
-            };
-            if self.time_until_due(&head.record).is_zero()
-                && Lease::vacancy(&self.platform, &lane)?.is_some()
-            {
-                self.hint(&[lane])?;
-                outlook = Outlook::Hinted;
-            } else if matches!(outlook, Outlook::Done) {
-                outlook = Outlook::Waiting;
+            for front in awaited.unwrap_or(lane).fronts(&self.store)? {
+                let lane = front.record.lane();
+                if self.time_until_due(&front.record).is_zero()
+                    && Lease::vacancy(&self.platform, &lane)?.is_some()
+                {
+                    self.hint(&[lane])?;
+                    outlook = Outlook::Hinted;
+                } else if matches!(outlook, Outlook::Done) {
+                    outlook = Outlook::Waiting;
+                }
             }
         }
         Ok(outlook)

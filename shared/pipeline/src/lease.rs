@@ -25,6 +25,8 @@ struct Claim {
 /// Renews itself, and is given back when dropped.
 pub struct Lease {
     held: Arc<Held>,
+    /// Whether the last holder ran out of time or memory, or died, without giving it back.
+    pub was_lost: bool,
     /// Dropping this ends the renewals.
     _renewing: Sender<()>,
 }
@@ -40,18 +42,25 @@ struct Held {
 impl Lease {
     /// What a write must find to take the lease, or `None` while a live worker has it.
     pub fn vacancy(platform: &Platform, lane: &Lane) -> Result<Option<Expect>> {
+        Ok(Self::find_vacancy(platform, lane)?.map(|(expect, _)| expect))
+    }
+
+    /// Also tells whether the lease has run out. A process that is known to have ended was stopped
+    /// by its user, which says nothing about the work.
+    fn find_vacancy(platform: &Platform, lane: &Lane) -> Result<Option<(Expect, bool)>> {
         let Some(Stored::<Claim> { record, seen }) =
             Store::new(platform).get(&keys::lease(&lane.to_string()))?
         else {
-            return Ok(Some(Expect::Absent));
+            return Ok(Some((Expect::Absent, false)));
         };
-        let has_lapsed = record.expires_at <= platform.clock.now()
-            || platform.presence.has_ended(&record.holder);
-        Ok(has_lapsed.then_some(seen))
+        if platform.presence.has_ended(&record.holder) {
+            return Ok(Some((seen, false)));
+        }
+        Ok((record.expires_at <= platform.clock.now()).then_some((seen, true)))
     }
 
     pub fn take(platform: &Platform, lane: &Lane) -> Result<Option<Self>> {
-        let Some(vacancy) = Self::vacancy(platform, lane)? else {
+        let Some((vacancy, was_lost)) = Self::find_vacancy(platform, lane)? else {
             return Ok(None);
         };
         let key = keys::lease(&lane.to_string());
@@ -76,6 +85,7 @@ impl Lease {
         });
         Ok(Some(Self {
             held,
+            was_lost,
             _renewing: renewing,
         }))
     }

@@ -19,9 +19,10 @@ mod wait;
 mod work;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use sluss_dls::FindRepeats;
-use sluss_platform::{Platform, Progress, Unwatched};
+use sluss_platform::{Deadline, Platform, Progress, Unwatched};
 use sluss_spec::records::{Delivery, Run};
 use sluss_spec::{Error, SourceId};
 
@@ -35,6 +36,7 @@ pub struct Pipeline {
     store: Store,
     watcher: Arc<dyn Watcher>,
     find_repeats: FindRepeats,
+    deadline: Deadline,
 }
 
 /// Is told of the work that this process does.
@@ -75,9 +77,20 @@ impl Pipeline {
     pub fn without_duckdb(platform: Platform, watcher: Arc<dyn Watcher>) -> Self {
         Self {
             find_repeats: |_, _, _| Err(Error::internal("this program was built without DuckDB")),
+            deadline: Deadline::NONE,
             store: Store::new(&platform),
             platform,
             watcher,
+        }
+    }
+
+    /// For a process that is ended at `end`. Work stops when two thirds of the time have gone, which
+    /// leaves the rest for the piece in hand and the commit, and goes on in another invocation.
+    pub fn until(&self, end: Instant) -> Self {
+        let now = Instant::now();
+        Self {
+            deadline: Deadline::at(now + end.saturating_duration_since(now) * 2 / 3),
+            ..self.clone()
         }
     }
 

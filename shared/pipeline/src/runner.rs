@@ -3,18 +3,22 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use sluss_platform::{Message, Stage};
+use sluss_platform::{Expect, Flow, Message, Stage};
 use sluss_spec::records::DeliveryState;
 use sluss_spec::{Error, ErrorKind, Result};
 
 use crate::Pipeline;
 use crate::lease::Lease;
-use crate::stages::Step;
-use crate::store::{Stored, Transaction};
-use crate::work::{Lane, Work};
+use crate::stages::{Ending, Step};
+use crate::store::{Stored, Transaction, keys};
+use crate::work::{Lane, Share, Work};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+/// A worker may also be lost for reasons that have nothing to do with its work.
+const LOST_WORKER_RETRIES: u32 = 5;
+/// Each invocation gets on, so this only stops a fault from running up a bill.
+const MOST_INVOCATIONS: u32 = 10_000;
 /// A conflict means that another writer got on, so going round again ends.
 const MOST_CONFLICTS: u32 = 200;
 
@@ -29,14 +33,16 @@ impl Pipeline {
     }
 
     fn advance(&self, stage: Stage, lane: &Lane) -> Result<()> {
-        let now = self.platform.clock.now();
         let ready_head = || {
             let is_ready = |work: &Work| {
-                work.task.stage() == stage && work.not_before.is_none_or(|at| at <= now)
+                work.lane() == *lane
+                    && work.task.stage() == stage
+                    && self.time_until_due(work).is_zero()
             };
             Ok::<_, Error>(
-                lane.head(&self.store)?
-                    .filter(|head| is_ready(&head.record)),
+                lane.fronts(&self.store)?
+                    .into_iter()
+                    .find(|front| is_ready(&front.record)),
             )
         };
         // A run that is held up is woken by the end of the one that it waits for.
@@ -48,7 +54,7 @@ impl Pipeline {
         let Some(lease) = Lease::take(&self.platform, lane)? else {
             return Ok(());
         };
-        let mut lanes = vec![lane.clone()];
+        let mut lanes = vec![lane.clone(), lane.main()];
         if let Some(work) = ready_head()? {
             match self.attempt(&lease, &work) {
                 Ok(following) => lanes.extend(following),
@@ -67,19 +73,45 @@ impl Pipeline {
         let mut done = Transaction::default();
         done.delete(work.record.key(), work.seen.clone());
 
+        if let Some(at) = &work.record.checkpoint {
+            (0..work.record.shares).for_each(|index| {
+                done.delete(
+                    keys::share(&work.record.source, at, index),
+                    Expect::Anything,
+                )
+            });
+        }
+
         let mut transaction = done.clone();
-        let ran =
+        let ran = if lease.was_lost {
+            Err(Error::transient(
+                "its worker ran out of time or memory, or was stopped",
+            ))
+        } else {
             catch_unwind(AssertUnwindSafe(|| step.run(&mut transaction))).unwrap_or_else(|_| {
                 Err(Error::internal("Sluss met a fault of its own")
                     .remedy("report it; nothing has been lost"))
-            });
-        let error = match ran.and_then(|()| lease.finish(&transaction)) {
+            })
+        };
+        let committed = ran.and_then(|ending| {
+            if let Err(unfinished) = ending.done() {
+                transaction = done.clone();
+                go_on(work, unfinished, &mut transaction)?;
+            }
+            lease.finish(&transaction)
+        });
+        let retries = if lease.was_lost {
+            step.retries().max(LOST_WORKER_RETRIES)
+        } else {
+            step.retries()
+        };
+        let error = match committed {
             Ok(()) => return Ok(self.announce(&work.record, transaction)),
             Err(error) => error,
         };
         match error.kind {
             ErrorKind::Conflict => return Err(error),
-            ErrorKind::Transient if work.record.failures < step.retries() => {
+            ErrorKind::Transient if work.record.failures < retries => {
                 let back_off = FIRST_BACK_OFF
                     .saturating_mul(1 << work.record.failures)
                     .min(LONGEST_BACK_OFF);
@@ -88,6 +120,7 @@ impl Pipeline {
                     not_before: Some(self.platform.clock.now() + back_off),
                     ..work.record.clone()
                 };
+                done = Transaction::default();
                 done.put(again.key(), work.seen.clone(), &again)?;
                 lease.finish(&done)?;
                 self.watcher.retrying(&format!(
@@ -118,16 +151,21 @@ impl Pipeline {
 
     /// Tells the queue of each lane's first item, for when that is due.
     pub(crate) fn hint(&self, lanes: &[Lane]) -> Result<()> {
+        let mut told = Vec::new();
         for (index, lane) in lanes.iter().enumerate() {
-            if !lanes[..index].contains(lane)
-                && let Some(Stored { record: head, .. }) = lane.head(&self.store)?
-            {
-                let message = Message::Lane(lane.to_string());
-                self.platform.queue.send(
-                    head.task.stage(),
-                    &message,
-                    self.time_until_due(&head),
-                )?;
+            if lanes[..index].contains(lane) {
+                continue;
+            }
+            for Stored { record: front, .. } in lane.fronts(&self.store)? {
+                let message = Message::Lane(front.lane().to_string());
+                if !told.contains(&message) {
+                    self.platform.queue.send(
+                        front.task.stage(),
+                        &message,
+                        self.time_until_due(&front),
+                    )?;
+                    told.push(message);
+                }
             }
         }
         Ok(())
@@ -163,4 +201,39 @@ impl Pipeline {
             }
         }
     }
+}
+
+/// Keeps unfinished work in its place, with its checkpoint and any shares.
+fn go_on(work: &Stored<Work>, unfinished: Ending, transaction: &mut Transaction) -> Result<()> {
+    let (checkpoint, shares) = match unfinished {
+        Flow::Done(()) => return Ok(()),
+        Flow::Paused(checkpoint) => (checkpoint, Vec::new()),
+        Flow::Split(checkpoint, shares) => (checkpoint, shares),
+    };
+    if work.record.invocations >= MOST_INVOCATIONS {
+        return Err(Error::refused(format!(
+            "it has not finished in {MOST_INVOCATIONS} invocations"
+        ))
+        .remedy("deliver less at a time"));
+    }
+    let next = Work {
+        failures: 0,
+        not_before: None,
+        checkpoint: Some(checkpoint.clone()),
+        invocations: work.record.invocations + 1,
+        shares: shares.len() as u32,
+        ..work.record.clone()
+    };
+    for (index, share) in (0..).zip(shares) {
+        transaction.add_work(&Work {
+            checkpoint: Some(share),
+            shares: 0,
+            share: Some(Share {
+                of: checkpoint.clone(),
+                index,
+            }),
+            ..next.clone()
+        })?;
+    }
+    transaction.put(next.key(), work.seen.clone(), &next)
 }

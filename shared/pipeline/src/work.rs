@@ -6,7 +6,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluss_platform::{Key, Range, Stage};
-use sluss_spec::records::DeliveryId;
+use sluss_spec::records::{DeliveryId, Location};
 use sluss_spec::{Error, Result, SourceId};
 
 use crate::store::{Store, Stored, keys};
@@ -20,6 +20,20 @@ pub struct Work {
     pub position: u64,
     pub failures: u32,
     pub not_before: Option<Timestamp>,
+    /// Where an earlier invocation left it, and how many have.
+    pub checkpoint: Option<Location>,
+    pub invocations: u32,
+    /// How many shares it has been split into. It waits for them, and so does its lane.
+    pub shares: u32,
+    pub share: Option<Share>,
+}
+
+/// Marks work as one share of another's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Share {
+    /// The checkpoint at which that work waits.
+    pub of: Location,
+    pub index: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +58,8 @@ pub enum Task {
 pub struct Lane {
     pub source: SourceId,
     kind: &'static str,
+    /// Each share has a lane of its own beside its parent's.
+    share: Option<u32>,
 }
 
 const EXPORTS: &str = "exports";
@@ -64,11 +80,18 @@ impl Work {
             position,
             failures: 0,
             not_before: None,
+            checkpoint: None,
+            invocations: 0,
+            shares: 0,
+            share: None,
         }
     }
 
     pub fn lane(&self) -> Lane {
-        Lane::of(&self.source, self.task.stage())
+        Lane {
+            share: self.share.as_ref().map(|share| share.index),
+            ..Lane::of(&self.source, self.task.stage())
+        }
     }
 
     /// The same work always has the same key.
@@ -114,7 +137,11 @@ impl Lane {
             Stage::Trust | Stage::Publish => TABLES,
         };
         let source = source.clone();
-        Self { source, kind }
+        Self {
+            source,
+            kind,
+            share: None,
+        }
     }
 
     /// Upstream first.
@@ -123,7 +150,38 @@ impl Lane {
     }
 
     fn key(&self, rest: &str) -> Key {
-        keys::in_list(keys::WORK, &self.source, &format!("{}/{rest}", self.kind))
+        keys::in_list(keys::WORK, &self.source, &format!("{}/{rest}", self.name()))
+    }
+
+    fn name(&self) -> String {
+        match self.share {
+            Some(index) => format!("{}-{index}", self.kind),
+            None => self.kind.to_owned(),
+        }
+    }
+
+    /// The lane whose work a share belongs to, or else this one.
+    pub fn main(&self) -> Self {
+        Self {
+            share: None,
+            ..self.clone()
+        }
+    }
+
+    /// What can run next for this lane: its first item, or the shares that that waits for.
+    pub fn fronts(&self, store: &Store) -> Result<Vec<Stored<Work>>> {
+        let Some(head) = self.head(store)? else {
+            return Ok(Vec::new());
+        };
+        if head.record.shares > 0 {
+            let lanes = keys::in_list(keys::WORK, &self.source, &format!("{}-", self.kind));
+            let mut shares: Vec<Stored<Work>> = store.scan(keys::starting_as(lanes))?;
+            shares.dedup_by_key(|share| share.record.lane());
+            if !shares.is_empty() {
+                return Ok(shares);
+            }
+        }
+        Ok(vec![head])
     }
 
     /// Its first items.
@@ -141,7 +199,7 @@ impl Lane {
 
 impl Display for Lane {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.source, self.kind)
+        write!(f, "{}/{}", self.source, self.name())
     }
 }
 
@@ -149,10 +207,14 @@ impl FromStr for Lane {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let source = name.split('/').next().unwrap_or_default().parse()?;
-        let lane = Self::all_of(&source)
+        let (source, kind) = name.split_once('/').unwrap_or_default();
+        let share = kind
+            .split_once('-')
+            .and_then(|(_, index)| index.parse().ok());
+        let mut lanes = Self::all_of(&source.parse()?)
             .into_iter()
-            .find(|lane| lane.to_string() == name);
+            .map(|lane| Self { share, ..lane });
+        let lane = lanes.find(|lane| lane.to_string() == name);
         lane.ok_or_else(|| Error::internal(format!("there is no lane {name}")))
     }
 }

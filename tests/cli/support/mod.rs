@@ -72,22 +72,5 @@ pub fn python(script: &str, arguments: &[impl AsRef<OsStr>]) -> Vec<Vec<Row>> {
     command.arg("-B").arg(scripts.join(script)).args(arguments);
     let printed = Outcome::of(&mut command).succeeds().stdout;
     let tables = printed.lines().map(serde_json::from_str);
-    let mut tables: Vec<Vec<Row>> = tables.collect::<Result<_, _>>().unwrap();
-    tables
-        .iter_mut()
-        .flatten()
-        .flat_map(Row::values_mut)
-        .for_each(pad_fraction);
-    tables
-}
-
-/// The readers drop the zeros that end a timestamp's fraction, where Sluss prints six digits.
-fn pad_fraction(value: &mut Value) {
-    if let Value::String(text) = value
-        && text.parse::<jiff::civil::DateTime>().is_ok()
-        && let Some((seconds, rest)) = text.split_once('.')
-    {
-        let (fraction, offset) = rest.split_at(rest.find('+').unwrap_or(rest.len()));
-        *text = format!("{seconds}.{fraction:0<6}{offset}");
-    }
+    tables.collect::<Result<_, _>>().unwrap()
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use sluss_spec::text::{count, quoted};
 use sluss_spec::{Error, Result};
 
-use super::scan::{Flaw, NO_DELIMITER, Scanner};
+use super::scan::{Dialect, NO_DELIMITER, Scanner};
 use crate::cells::{Cell, Texts};
 use crate::input::text::{Pending, not_in};
 use crate::value::number::{Mark, Number};
@@ -19,7 +19,7 @@ const SAMPLE_LINES: usize = 200;
 const MOST_TITLE_LINES: usize = 30;
 
 pub struct Layout {
-    pub delimiter: u8,
+    pub dialect: Dialect,
     /// One for each cell of the header.
     pub headers: Vec<Header>,
     /// Where the first record starts.
@@ -39,12 +39,14 @@ struct Line {
     cells: Vec<String>,
     follows_blank: bool,
     is_flawed: bool,
+    /// Whether each delimiter has a space after it.
+    is_spaced: bool,
     next_start: usize,
 }
 
 /// The sample, read with one delimiter.
 struct Candidate {
-    delimiter: u8,
+    dialect: Dialect,
     lines: Vec<Line>,
     header: usize,
 }
@@ -70,7 +72,7 @@ pub fn find(pending: &Pending, declared: Option<u8>) -> Result<Option<Layout>> {
     };
     let Some(header) = chosen.lines.get(chosen.header) else {
         return Ok(pending.is_all.then(|| Layout {
-            delimiter: chosen.delimiter,
+            dialect: chosen.dialect,
             headers: Vec::new(),
             data_start: pending.bytes.len(),
             notices,
@@ -98,7 +100,7 @@ pub fn find(pending: &Pending, declared: Option<u8>) -> Result<Option<Layout>> {
         );
     }
     Ok(Some(Layout {
-        delimiter: chosen.delimiter,
+        dialect: chosen.dialect,
         headers: headers(&header.cells),
         data_start: header.next_start,
         notices,
@@ -138,7 +140,7 @@ fn best(candidates: [Candidate; 4]) -> Result<Option<Candidate>> {
     match (splitting.pop(), splitting.pop()) {
         (Some(best), Some(next)) if best.merit() == next.merit() => {
             let [first, second] =
-                [next, best].map(|tied| quoted(&char::from(tied.delimiter).to_string()));
+                [next, best].map(|tied| quoted(&char::from(tied.dialect.delimiter).to_string()));
             Err(Error::data(format!(
                 "its cells could be divided by {first} or by {second}"
             ))
@@ -150,8 +152,28 @@ fn best(candidates: [Candidate; 4]) -> Result<Option<Candidate>> {
 
 impl Candidate {
     fn new(pending: &Pending, start: usize, delimiter: u8, is_certain: bool) -> Self {
+        let read = |is_spaced| {
+            Self::read(
+                pending,
+                start,
+                Dialect {
+                    delimiter,
+                    is_spaced,
+                },
+                is_certain,
+            )
+        };
+        let plain = read(false);
+        let lines = &plain.lines[plain.header..];
+        let is_spaced = !delimiter.is_ascii_whitespace()
+            && plain.splits_header()
+            && lines.iter().all(|line| line.is_spaced);
+        if is_spaced { read(true) } else { plain }
+    }
+
+    fn read(pending: &Pending, start: usize, dialect: Dialect, is_certain: bool) -> Self {
         let bytes = &pending.bytes[start..];
-        let (mut scanner, mut texts) = (Scanner::new(bytes, delimiter), Texts::of(bytes));
+        let (mut scanner, mut texts) = (Scanner::new(bytes, dialect), Texts::of(bytes));
         let (mut lines, mut cells, mut follows_blank) = (Vec::new(), Vec::new(), false);
         while let Some(record) = scanner.next_record(&mut texts, &mut cells) {
             let may_be_cut = record.end == bytes.len() && !pending.is_all;
@@ -162,10 +184,10 @@ impl Candidate {
             let line = Line {
                 cells: cells.iter().map(text).collect(),
                 follows_blank,
-                is_flawed: matches!(
-                    record.flaw,
-                    Some(Flaw::TextAfterQuote | Flaw::UnclosedQuote)
-                ),
+                is_flawed: record.flaw.is_some(),
+                is_spaced: cells[1..]
+                    .iter()
+                    .all(|cell| matches!(texts.get(*cell), [] | [b' ', ..])),
                 next_start: start + scanner.position(),
             };
             follows_blank = line.filled() == 0;
@@ -177,7 +199,7 @@ impl Candidate {
         let header =
             (1..last_possible).find(|index| is_header_below_titles(&lines, *index, is_certain));
         Self {
-            delimiter,
+            dialect,
             header: header.unwrap_or(0),
             lines,
         }

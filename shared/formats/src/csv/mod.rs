@@ -13,12 +13,16 @@ use sluss_spec::{Error, Result, limits};
 use crate::cells::{Cell, Texts};
 use crate::infer::{Fields, Seen};
 use crate::input::text::{Piece, TextStream};
-use crate::input::{Chunk, Emit, Extent, Opened, Survey};
+use crate::input::{Chunk, Chunks, Emit, Extent, Opened, Position, Survey};
 use crate::validate::{Batch, Plan, Route, Stop};
 use layout::Layout;
 use scan::{Flaw, Record, Scanner};
 
-pub fn open<'a>(mut text: TextStream<'a>, sourcefile: &Sourcefile) -> Result<Opened<'a>> {
+pub fn open<'a>(
+    mut text: TextStream<'a>,
+    sourcefile: &Sourcefile,
+    from: Position,
+) -> Result<Opened<'a>> {
     let declared = sourcefile
         .column_delimiter
         .and_then(|delimiter| u8::try_from(delimiter).ok());
@@ -29,7 +33,7 @@ pub fn open<'a>(mut text: TextStream<'a>, sourcefile: &Sourcefile) -> Result<Ope
     })?;
     let mut survey = Survey::default();
     let (Some(header), Some(mut layout)) = (header, found) else {
-        let chunks = Box::new(std::iter::empty());
+        let chunks = Chunks::new(std::iter::empty());
         return Ok(Opened { survey, chunks });
     };
     header.text()?;
@@ -40,20 +44,26 @@ pub fn open<'a>(mut text: TextStream<'a>, sourcefile: &Sourcefile) -> Result<Ope
     for header in named() {
         survey.fields.entry(&header.key);
     }
-    survey.comma_is_likely = layout.delimiter == b';';
+    survey.comma_is_likely = layout.dialect.delimiter == b';';
     survey.notices = std::mem::take(&mut layout.notices);
 
+    text.seek(from)?;
     let layout = Arc::new(layout);
     let chunks = std::iter::from_fn(move || {
         let piece = text.next_piece(|pending| match pending.is_all {
             true => Ok(pending.bytes.len()),
-            false => Ok(scan::whole_records(pending.bytes, layout.delimiter)),
+            false => Ok(scan::whole_records(pending.bytes, layout.dialect)),
         });
         let layout = layout.clone();
-        let chunk = |piece| Box::new(CsvChunk { piece, layout }) as Box<dyn Chunk>;
+        let chunk = |piece| {
+            (
+                Box::new(CsvChunk { piece, layout }) as Box<dyn Chunk>,
+                text.position(),
+            )
+        };
         piece.map(|piece| piece.map(chunk)).transpose()
     });
-    let chunks = Box::new(chunks);
+    let chunks = Chunks::new(chunks);
     Ok(Opened { survey, chunks })
 }
 
@@ -103,9 +113,23 @@ impl CsvChunk {
 }
 
 impl Chunk for CsvChunk {
+    fn count_records(&self) -> Result<u64> {
+        let bytes = self.piece.text()?;
+        let mut scanner = Scanner::new(bytes, self.layout.dialect);
+        let (mut texts, mut cells, mut count) = (Texts::of(bytes), Vec::new(), 0);
+        while self
+            .next_record(&mut scanner, &mut texts, &mut cells)?
+            .is_some()
+        {
+            count += 1;
+            texts.clear();
+        }
+        Ok(count)
+    }
+
     fn survey(self: Box<Self>, _: Extent, fields: &mut Fields) -> Result<()> {
         let bytes = self.piece.text()?;
-        let mut scanner = Scanner::new(bytes, self.layout.delimiter);
+        let mut scanner = Scanner::new(bytes, self.layout.dialect);
         let (mut texts, mut cells) = (Texts::of(bytes), Vec::new());
         let mut columns = vec![Seen::default(); self.layout.headers.len()];
         while let Some((_, flaw)) = self.next_record(&mut scanner, &mut texts, &mut cells)? {
@@ -128,7 +152,7 @@ impl Chunk for CsvChunk {
 
     fn shred(self: Box<Self>, plan: &Plan, emit: &mut Emit) -> Result<(), Stop> {
         let bytes = self.piece.text()?;
-        let mut scanner = Scanner::new(bytes, self.layout.delimiter);
+        let mut scanner = Scanner::new(bytes, self.layout.dialect);
         let headers = &self.layout.headers;
         let route = |key| plan.root.find(key, &mut 0);
         let routes: Vec<Option<&Route>> = headers.iter().map(|header| route(&header.key)).collect();

@@ -9,9 +9,16 @@ use crate::cells::{Cell, Kind, Texts};
 pub const NO_DELIMITER: u8 = 0xff;
 const BLOCK: usize = 64;
 
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub delimiter: u8,
+    /// Whether a space after a delimiter belongs to it, as in `a, b, c`.
+    pub is_spaced: bool,
+}
+
 pub struct Scanner<'a> {
     bytes: &'a [u8],
-    delimiter: u8,
+    dialect: Dialect,
     position: usize,
     /// One bit for each delimiter, quote and line end still to come in the block.
     marks: u64,
@@ -33,10 +40,10 @@ pub enum Flaw {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(bytes: &'a [u8], delimiter: u8) -> Self {
+    pub fn new(bytes: &'a [u8], dialect: Dialect) -> Self {
         let mut scanner = Self {
             bytes,
-            delimiter,
+            dialect,
             position: 0,
             marks: 0,
             block_start: 0,
@@ -81,13 +88,16 @@ impl<'a> Scanner<'a> {
             };
             cells.push(cell);
             cell_start = end + 1;
-            if byte != self.delimiter {
+            if byte != self.dialect.delimiter {
                 if byte == b'\r' && self.bytes.get(cell_start) == Some(&b'\n') {
                     self.next_mark();
                     cell_start += 1;
                 }
                 self.position = cell_start;
                 return Some(Record { start, end, flaw });
+            }
+            if self.dialect.is_spaced && self.bytes.get(cell_start) == Some(&b' ') {
+                cell_start += 1;
             }
         }
     }
@@ -157,7 +167,9 @@ impl<'a> Scanner<'a> {
         let marks_of = |block: &[u8; BLOCK]| {
             let marks_of_half = |half: &[u8; BLOCK / 2]| {
                 let is = |byte| u8x32::from(*half).simd_eq(u8x32::splat(byte));
-                u64::from((is(self.delimiter) | is(b'"') | is(b'\n') | is(b'\r')).to_bitmask())
+                u64::from(
+                    (is(self.dialect.delimiter) | is(b'"') | is(b'\n') | is(b'\r')).to_bitmask(),
+                )
             };
             let (halves, _) = block.as_chunks();
             marks_of_half(&halves[0]) | marks_of_half(&halves[1]) << (BLOCK / 2)
@@ -172,15 +184,18 @@ impl<'a> Scanner<'a> {
 
 /// The length of the whole records at the start of `bytes`, which more bytes follow. It looks only
 /// at quotes, so that one core can cut pieces for many.
-pub fn whole_records(bytes: &[u8], delimiter: u8) -> usize {
+pub fn whole_records(bytes: &[u8], dialect: Dialect) -> usize {
     // A last CR may be half of a CRLF.
     let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
     let mut quotes = memchr::memchr_iter(b'"', bytes).peekable();
     let mut unquoted = Vec::new();
     let mut from = 0;
     let unquoted_end = loop {
-        let starts_cell =
-            |at: &usize| *at == 0 || [delimiter, b'\n', b'\r'].contains(&bytes[at - 1]);
+        let starts_cell = |at: &usize| match bytes[..*at] {
+            [] | [.., b'\n' | b'\r'] => true,
+            [.., before, b' '] if dialect.is_spaced => before == dialect.delimiter,
+            [.., before] => before == dialect.delimiter,
+        };
         let Some(opening) = quotes.find(starts_cell) else {
             break bytes.len();
         };
@@ -212,9 +227,14 @@ mod tests {
 
     type Row = Vec<Option<String>>;
 
-    fn scan(text: &[u8]) -> Vec<(Row, Option<Flaw>)> {
+    const COMMAS: Dialect = Dialect {
+        delimiter: b',',
+        is_spaced: false,
+    };
+
+    fn scan(text: &[u8], dialect: Dialect) -> Vec<(Row, Option<Flaw>)> {
         let (mut scanner, mut texts, mut cells) =
-            (Scanner::new(text, b','), Texts::of(text), Vec::new());
+            (Scanner::new(text, dialect), Texts::of(text), Vec::new());
         let mut rows = Vec::new();
         while let Some(record) = scanner.next_record(&mut texts, &mut cells) {
             let value = |cell: &Cell| {
@@ -227,12 +247,16 @@ mod tests {
 
     #[test]
     fn flaws_are_told_and_a_quote_inside_a_cell_is_text() {
-        let flaws = |text: &str| Vec::from_iter(scan(text.as_bytes()).into_iter().map(|row| row.1));
+        let flaws =
+            |text: &str| Vec::from_iter(scan(text.as_bytes(), COMMAS).into_iter().map(|row| row.1));
         assert_eq!(
             flaws("\"a\"b,c\n\"a\" ,c\n\"a,c\n"),
             [Some(Flaw::TextAfterQuote), None, Some(Flaw::UnclosedQuote)]
         );
-        assert_eq!(scan(b"5\" pipe,x")[0].0[0].as_deref(), Some("5\" pipe"));
+        assert_eq!(
+            scan(b"5\" pipe,x", COMMAS)[0].0[0].as_deref(),
+            Some("5\" pipe")
+        );
     }
 
     proptest! {
@@ -251,13 +275,15 @@ mod tests {
             };
             let text: String = rows.iter().map(|row| Vec::from_iter(row.iter().map(cell)).join(",") + line_end).collect();
             let expected = Vec::from_iter(rows.into_iter().map(|row| (row, None)));
-            prop_assert_eq!(scan(text.as_bytes()), expected);
+            prop_assert_eq!(scan(text.as_bytes(), COMMAS), expected);
         }
 
         #[test]
-        fn a_cut_never_changes_the_records(text in "[a,\"\r\n]{0,150}", seen in 0..150usize) {
+        fn a_cut_never_changes_the_records(text in "[a ,\"\r\n]{0,150}", seen in 0..150usize, is_spaced: bool) {
+            let dialect = Dialect { is_spaced, ..COMMAS };
+            let scan = |text| scan(text, dialect);
             let text = text.as_bytes();
-            let (first, second) = text.split_at(whole_records(&text[..seen.min(text.len())], b','));
+            let (first, second) = text.split_at(whole_records(&text[..seen.min(text.len())], dialect));
             prop_assert_eq!([scan(first), scan(second)].concat(), scan(text));
         }
     }

@@ -15,6 +15,8 @@ const MOST_NAMED: usize = 8;
 pub struct Evolved {
     pub contract: Contract,
     pub notices: Vec<String>,
+    /// What the contract has gained, in words.
+    pub growth: Option<String>,
     /// Why the delivery cannot be taken under this contract.
     pub hold: Option<Error>,
     /// Whether more rows could settle something that these leave open.
@@ -48,12 +50,12 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
         missing,
         doubts,
         grown,
+        mixed,
     } = walk.found;
-    let mut notices = Vec::new();
+    let mut notices = mixed;
     let mut hold = None;
-    if !grown.is_empty() && !stored.nodes.is_empty() {
-        notices.push(format!("the contract grew: {}", summary(&grown)));
-    }
+    let has_grown = !grown.is_empty() && !stored.nodes.is_empty();
+    let growth = has_grown.then(|| format!("the contract grew: {}", summary(&grown)));
     for Doubt {
         path,
         setting,
@@ -97,6 +99,7 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
     Ok(Evolved {
         contract: contract.settle(stored, &sourcefile.source_filename)?,
         notices,
+        growth,
         is_in_doubt: hold.is_some() || !doubts.is_empty(),
         hold,
     })
@@ -142,6 +145,7 @@ struct Found {
     missing: Vec<String>,
     doubts: Vec<Doubt>,
     grown: Vec<String>,
+    mixed: Vec<String>,
 }
 
 struct Doubt {
@@ -249,6 +253,15 @@ impl Walk<'_> {
         let rules = rules_for(node, self.sourcefile, self.survey);
         let reading = shape.value.decide(&rules);
         node.field.data_type = reading.data_type;
+        let turns_to_text =
+            reading.data_type == Some(DataType::TEXT) && rules.data_type != reading.data_type;
+        if let Some(most) = shape.value.nearly().filter(|_| turns_to_text) {
+            let notice = format!(
+                "{} is text, as not all of its values are {most}; declare its dataType to reject the others",
+                quoted(path)
+            );
+            self.found.mixed.push(notice);
+        }
         if let Some(setting) = reading.doubt {
             self.found.doubts.push(Doubt {
                 path: quoted(path),

@@ -1,5 +1,6 @@
 //! What has been seen of one field's values, and the type and notation that follow from it.
 
+use serde::{Deserialize, Serialize};
 use sluss_spec::DataType;
 use sluss_spec::definitions::DateOrder;
 
@@ -9,13 +10,15 @@ use crate::value::read_boolean;
 use crate::value::time::{Day, Moment, read_time};
 
 /// A tally of values. Merging tallies in any order gives the same one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
     /// The type that a typed file states. Its values then only tell their notation.
     pub stated: Option<DataType>,
     values: u64,
     booleans: u64,
     times: u64,
+    /// Digits with a leading zero.
+    codes: u64,
     /// The numbers, read with a decimal point and with a decimal comma.
     numbers: [Numbers; 2],
     marks: Votes,
@@ -24,7 +27,7 @@ pub struct Seen {
     orders: Votes,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Numbers {
     count: u64,
     whole_digits: u32,
@@ -34,7 +37,7 @@ struct Numbers {
     any_grouped: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Moments {
     count: u64,
     with_time: u64,
@@ -47,7 +50,7 @@ struct Moments {
 
 /// How many values can be read only in the first of two notations, only in the second, or in both
 /// with different results.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Votes {
     only: [u64; 2],
     either: u64,
@@ -106,6 +109,8 @@ impl Seen {
             self.add_moment(moment);
         } else if text.len() >= "00:00:00".len() && read_time(text).is_some() {
             self.times += 1;
+        } else if text.iter().all(u8::is_ascii_digit) {
+            self.codes += 1;
         }
     }
 
@@ -165,6 +170,7 @@ impl Seen {
         self.values += other.values;
         self.booleans += other.booleans;
         self.times += other.times;
+        self.codes += other.codes;
         self.numbers[0].merge(&other.numbers[0]);
         self.numbers[1].merge(&other.numbers[1]);
         self.marks.merge(&other.marks);
@@ -181,6 +187,17 @@ impl Seen {
         self.marks.only[1] > 0
             && self.numbers[1].count == self.values
             && self.numbers[1].any_fraction
+    }
+
+    /// What most of the values are, when a few others make them text, as a row of totals does.
+    pub fn nearly(&self) -> Option<&'static str> {
+        let numbers = self.numbers[0].count.max(self.numbers[1].count);
+        let is_most = |count: u64| count < self.values && count * 2 > self.values;
+        match self.stated {
+            None if is_most(numbers) && self.codes == 0 => Some("numbers"),
+            None if is_most(self.moments.count) => Some("dates"),
+            _ => None,
+        }
     }
 
     pub fn decide(&self, rules: &Rules) -> Reading {

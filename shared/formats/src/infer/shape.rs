@@ -2,13 +2,14 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use sluss_spec::limits;
 
 use super::Seen;
 use crate::extract::ExtractColumn;
 
 /// The keys of an object, or of a list's items, in the order in which they were first seen.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fields {
     pub shapes: IndexMap<String, Shape, RandomState>,
     /// Past the limit on columns or tables. Its keys are then no longer kept.
@@ -16,7 +17,7 @@ pub struct Fields {
 }
 
 /// Everything that one key has been.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Shape {
     pub value: Seen,
     pub object: Option<Fields>,

@@ -8,32 +8,24 @@ use sluss_spec::{Error, Result, limits};
 
 use crate::parallel;
 
-const MEMBER_BYTES: usize = 1 << 20;
+pub const MEMBER_BYTES: usize = 1 << 20;
 
 /// Writes `bytes` as a gzip of many members, which every gzip reader takes for one file.
-/// `observe` sees the bytes in order.
+/// `observe` sees each member's bytes, in order.
 pub fn compress(
-    mut bytes: impl Read + Send,
+    bytes: impl Read + Send,
     level: u8,
     mut observe: impl FnMut(&[u8]) + Send,
     out: &mut dyn Write,
 ) -> Result<()> {
     let level = CompressionLvl::new(level.into())
         .map_err(|_| Error::invalid(format!("{level} is not a gzip level")))?;
-    let mut is_first = true;
-    let blocks = std::iter::from_fn(move || {
-        let mut block = Vec::with_capacity(MEMBER_BYTES);
-        if let Err(error) = bytes
-            .by_ref()
-            .take(MEMBER_BYTES as u64)
-            .read_to_end(&mut block)
-        {
-            return Some(Err(error.into()));
-        }
-        observe(&block);
-        // An empty file still needs a member to be a gzip.
-        (std::mem::take(&mut is_first) || !block.is_empty()).then_some(Ok(block))
-    });
+    let mut blocks = blocks(bytes)
+        .inspect(move |block| block.iter().for_each(|block| observe(block)))
+        .peekable();
+    // An empty file still needs a member to be a gzip.
+    let empty = blocks.peek().is_none().then(|| Ok(Vec::new()));
+    let blocks = blocks.chain(empty);
     let member = |block: Vec<u8>| {
         let mut compressor = Compressor::new(level);
         let mut member = vec![0; compressor.gzip_compress_bound(block.len())];
@@ -44,6 +36,20 @@ pub fn compress(
         Ok(member)
     };
     parallel::map_in_order(blocks, member, |member| Ok(out.write_all(&member)?))
+}
+
+/// The bytes in blocks of [`MEMBER_BYTES`], of which only the last is shorter.
+pub fn blocks(mut bytes: impl Read) -> impl Iterator<Item = Result<Vec<u8>>> {
+    std::iter::from_fn(move || {
+        let mut block = Vec::with_capacity(MEMBER_BYTES);
+        let read = bytes
+            .by_ref()
+            .take(MEMBER_BYTES as u64)
+            .read_to_end(&mut block);
+        read.map(|count| (count > 0).then_some(block))
+            .map_err(Error::from)
+            .transpose()
+    })
 }
 
 /// Reads every member of a gzip.

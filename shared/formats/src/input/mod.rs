@@ -1,53 +1,44 @@
-//! Opens a delivery's files as chunks of whole records, which any core can work on.
+//! Opens a delivery's files, whatever their format.
 
+mod bytes;
+mod chunks;
 pub mod gzip;
 pub mod text;
 
 use std::collections::BTreeSet;
-use std::io::{Cursor, Read};
-use std::sync::Arc;
+use std::io::Read;
 
-use sluss_platform::{Object, Progress};
+use serde::{Deserialize, Serialize};
+use sluss_platform::{Deadline, Object, Objects, Progress};
 use sluss_spec::contract::Technical;
 use sluss_spec::definitions::{FileType, Sourcefile};
+use sluss_spec::records::Location;
 use sluss_spec::{Error, Result};
 
+pub(crate) use chunks::{Chunk, Chunks, Emit, Extent, Next, Position, Span};
+
 use crate::infer::{Fields, Shape};
-use crate::validate::{Batch, Plan, Stop};
 use crate::{csv, json, parallel, parquet};
+use bytes::Source;
 use text::TextStream;
 
 /// The files of one delivery.
-pub struct Input {
+pub struct Input<'a> {
+    pub objects: &'a dyn Objects,
     /// The name as it was delivered.
     pub name: String,
-    pub parts: Vec<Arc<dyn Object>>,
+    /// The parts of an extract, or the pieces of one file. There is at least one.
+    pub parts: Vec<Location>,
+    /// How many of the file's bytes each piece holds, if it is in pieces.
+    pub piece_bytes: Option<u64>,
     /// The size as it was delivered, which bounds how far a gzip may expand.
     pub delivered_bytes: u64,
     /// Whether one of Sluss's own exports wrote it.
     pub is_extract: bool,
 }
 
-pub(crate) trait Chunk: Send {
-    /// Notes the keys and values of the records.
-    fn survey(self: Box<Self>, extent: Extent, fields: &mut Fields) -> Result<()>;
-
-    /// Sorts the values of the records into the plan's columns, a batch at a time.
-    fn shred(self: Box<Self>, plan: &Plan, emit: &mut Emit) -> Result<(), Stop>;
-}
-
-pub(crate) type Emit<'a> = dyn FnMut(Batch) -> Result<(), Stop> + 'a;
-pub(crate) type Chunks<'a> = Box<dyn Iterator<Item = Result<Box<dyn Chunk>>> + Send + 'a>;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
-    /// The first records.
-    Sample,
-    Whole,
-}
-
 /// What is known of a delivery's content.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Survey {
     pub fields: Fields,
     /// The technical columns that an export has written.
@@ -99,45 +90,52 @@ impl Container {
     }
 }
 
-impl Input {
+impl Input<'_> {
+    pub(crate) fn whole(&self) -> Span {
+        Span {
+            from: Position::default(),
+            end_part: self.parts.len(),
+        }
+    }
+
     pub(crate) fn open<'a>(
-        &self,
+        &'a self,
         sourcefile: &Sourcefile,
+        span: Span,
         progress: &'a dyn Progress,
     ) -> Result<Opened<'a>> {
-        progress.start(self.parts.iter().map(|part| part.info().bytes).sum());
-        let Some(first) = self.parts.first() else {
-            return Err(Error::internal("a delivery has no parts"));
-        };
+        let first = self
+            .parts
+            .first()
+            .ok_or_else(|| Error::internal("a delivery has no parts"))?;
+        if self.is_extract {
+            return parquet::open(self, span, progress);
+        }
+        let first = self.objects.open(first)?;
         let container = Container::of(first.as_ref())?;
-        if self.is_extract || container == Container::Parquet {
-            return parquet::open(self, progress);
+        if container == Container::Parquet {
+            return parquet::open(self, span, progress);
         }
-        let mut bytes: Box<dyn Read + Send> = Box::new(Watched {
-            bytes: first.stream_from(0)?,
+        progress.start(first.info().bytes * self.parts.len() as u64);
+        let source = Source {
+            input: self,
+            is_gzip: container == Container::Gzip,
             progress,
-        });
-        if container == Container::Gzip {
-            bytes = Box::new(gzip::Expanding::new(bytes, self.delivered_bytes));
-        }
-        let mut head = Vec::new();
+        };
+        let (mut bytes, mut head) = (source.from(0)?, Vec::new());
         bytes
             .by_ref()
             .take(Container::HEAD_BYTES)
             .read_to_end(&mut head)?;
         refuse_unless_text(Container::of_head(&head))?;
 
-        let mut text = TextStream::new(
-            &head.clone(),
-            Box::new(Cursor::new(head).chain(bytes)),
-            sourcefile,
-        )?;
+        let mut text = TextStream::new(source, head, bytes, sourcefile);
         match sourcefile
             .file_type
             .map_or_else(|| self.text_type(&mut text), Ok)?
         {
-            FileType::Csv => csv::open(text, sourcefile),
-            FileType::Json => Ok(json::open(text)),
+            FileType::Csv => csv::open(text, sourcefile, span.from),
+            FileType::Json => json::open(text, span.from),
             FileType::Parquet => Err(Error::data("it is not a Parquet file")
                 .remedy("have the file sent again, or mend fileType in the sourcefile")),
         }
@@ -170,36 +168,77 @@ impl Input {
         })
     }
 
-    pub(crate) fn survey(
+    /// What the first records hold.
+    pub(crate) fn sample(
         &self,
         sourcefile: &Sourcefile,
-        extent: Extent,
         progress: &dyn Progress,
     ) -> Result<Survey> {
         let Opened {
             mut survey,
             mut chunks,
-        } = self.open(sourcefile, progress)?;
-        let survey_chunk = |chunk: Box<dyn Chunk>| {
-            let mut fields = Fields::default();
-            chunk.survey(extent, &mut fields)?;
-            Ok(fields)
-        };
-        let mut merge = |fields| {
-            survey.fields.merge(fields);
-            survey.fields.prune();
-            Ok::<_, Error>(())
-        };
-        match extent {
-            Extent::Whole => parallel::map_in_order(chunks, survey_chunk, merge)?,
-            Extent::Sample => chunks
-                .next()
-                .map_or(Ok(()), |chunk| merge(survey_chunk(chunk?)?))?,
+        } = self.open(sourcefile, self.whole(), progress)?;
+        if let Some((chunk, _)) = chunks.next().transpose()? {
+            survey.add(fields_of(chunk, Extent::Sample)?);
         }
-        let has_commas = |shape: &Shape| shape.value.has_decimal_commas();
-        survey.comma_is_likely |= survey.fields.shapes.values().any(has_commas);
+        survey.conclude();
         Ok(survey)
     }
+
+    /// Adds every record from `from` on. Returns where to go on if the deadline came first.
+    pub(crate) fn survey(
+        &self,
+        sourcefile: &Sourcefile,
+        survey: &mut Survey,
+        mut from: Position,
+        deadline: Deadline,
+        progress: &dyn Progress,
+    ) -> Result<Option<Position>> {
+        let opened = self.open(
+            sourcefile,
+            Span {
+                from,
+                ..self.whole()
+            },
+            progress,
+        )?;
+        if from == Position::default() {
+            *survey = opened.survey;
+        }
+        let mut chunks = opened.chunks.until(deadline);
+        parallel::map_in_order(
+            chunks.by_ref(),
+            |(chunk, end)| Ok((fields_of(chunk, Extent::Whole)?, end)),
+            |(fields, end)| {
+                survey.add(fields);
+                from = end;
+                Ok::<_, Error>(())
+            },
+        )?;
+        if chunks.was_cut_short {
+            return Ok(Some(from));
+        }
+        survey.conclude();
+        Ok(None)
+    }
+}
+
+impl Survey {
+    fn add(&mut self, fields: Fields) {
+        self.fields.merge(fields);
+        self.fields.prune();
+    }
+
+    fn conclude(&mut self) {
+        let has_commas = |shape: &Shape| shape.value.has_decimal_commas();
+        self.comma_is_likely |= self.fields.shapes.values().any(has_commas);
+    }
+}
+
+fn fields_of(chunk: Box<dyn Chunk>, extent: Extent) -> Result<Fields> {
+    let mut fields = Fields::default();
+    chunk.survey(extent, &mut fields)?;
+    Ok(fields)
 }
 
 fn refuse_unless_text(container: Container) -> Result<()> {
@@ -215,17 +254,4 @@ fn refuse_unless_text(container: Container) -> Result<()> {
 fn unread(what: &str) -> Error {
     Error::data(format!("it is {what}, which Sluss does not read"))
         .remedy("deliver Parquet, or CSV or JSON that is plain or gzipped")
-}
-
-struct Watched<'a> {
-    bytes: Box<dyn Read + Send>,
-    progress: &'a dyn Progress,
-}
-
-impl Read for Watched<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.bytes.read(buffer)?;
-        self.progress.advance(count as u64);
-        Ok(count)
-    }
 }

@@ -7,20 +7,24 @@ use sluss_spec::definitions::Sourcefile;
 use sluss_spec::text::thousands;
 use sluss_spec::{Error, Result, limits};
 
+use super::Position;
+use super::bytes::{Bytes, Source, skip};
+
 /// The first piece is the sample, and small files should still keep every core busy.
 const FIRST_PIECE_BYTES: usize = 1 << 19;
 /// A piece becomes a row group.
 const PIECE_BYTES: usize = 16 << 20;
-
-type Bytes<'a> = Box<dyn Read + Send + 'a>;
 
 pub(crate) struct TextStream<'a> {
     bytes: Bytes<'a>,
     pending: Vec<u8>,
     has_ended: bool,
     piece_bytes: usize,
-    /// The line on which `pending` starts.
+    /// Where `pending` starts.
     line: u64,
+    offset: u64,
+    /// Set for UTF-8, whose offsets are the file's own after a mark of this length.
+    seekable: Option<(Source<'a>, u64)>,
 }
 
 /// Whole records.
@@ -38,27 +42,59 @@ pub(crate) struct Pending<'a> {
 
 impl<'a> TextStream<'a> {
     /// A byte-order mark in `head` decides the encoding, and else `fileEncoding`.
-    pub fn new(head: &[u8], mut bytes: Bytes<'a>, sourcefile: &Sourcefile) -> Result<Self> {
+    pub fn new(
+        source: Source<'a>,
+        head: Vec<u8>,
+        rest: Bytes<'a>,
+        sourcefile: &Sourcefile,
+    ) -> Self {
         let declared = sourcefile
             .file_encoding
             .as_ref()
             .and_then(|label| Encoding::for_label(label.as_bytes()));
         let (encoding, mark_bytes) =
-            Encoding::for_bom(head).unwrap_or((declared.unwrap_or(UTF_8), 0));
-        bytes.read_exact(&mut [0; 3][..mark_bytes])?;
+            Encoding::for_bom(&head).unwrap_or((declared.unwrap_or(UTF_8), 0));
+        let mut bytes: Bytes = Box::new(io::Cursor::new(head[mark_bytes..].to_vec()).chain(rest));
         if encoding != UTF_8 {
             bytes = Box::new(BufReader::new(Decoding {
                 bytes: BufReader::with_capacity(64 << 10, bytes),
                 decoder: Some(encoding.new_decoder_without_bom_handling()),
             }));
         }
-        Ok(Self {
+        Self {
             bytes,
             pending: Vec::new(),
             has_ended: false,
             piece_bytes: FIRST_PIECE_BYTES,
             line: 1,
-        })
+            offset: 0,
+            seekable: (encoding == UTF_8).then_some((source, mark_bytes as u64)),
+        }
+    }
+
+    pub fn position(&self) -> Position {
+        Position {
+            offset: self.offset,
+            lines_before: self.line - 1,
+            ..Position::default()
+        }
+    }
+
+    /// Moves on to `to`, unless it is there or past it, and starts again with a small piece.
+    pub fn seek(&mut self, to: Position) -> Result<()> {
+        self.piece_bytes = FIRST_PIECE_BYTES;
+        let Some(distance @ 1..) = to.offset.checked_sub(self.offset) else {
+            return Ok(());
+        };
+        let buffered = distance.min(self.pending.len() as u64);
+        self.pending.drain(..buffered as usize);
+        match self.seekable {
+            _ if buffered == distance => {}
+            Some((source, mark_bytes)) => self.bytes = source.from(mark_bytes + to.offset)?,
+            None => skip(&mut self.bytes, distance - buffered)?,
+        }
+        (self.offset, self.line) = (to.offset, to.lines_before + 1);
+        Ok(())
     }
 
     /// The start of the text, without taking it.
@@ -120,6 +156,7 @@ impl<'a> TextStream<'a> {
         let bytes = std::mem::replace(&mut self.pending, rest);
         let first_line = self.line;
         self.line += line_ends(&bytes);
+        self.offset += length as u64;
         Piece { bytes, first_line }
     }
 }

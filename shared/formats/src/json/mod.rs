@@ -12,24 +12,31 @@ use sluss_spec::{Error, Result, limits};
 use crate::cells::{Cell, Kind, Texts};
 use crate::infer::Fields;
 use crate::input::text::{Piece, TextStream};
-use crate::input::{Chunk, Emit, Extent, Opened, Survey};
+use crate::input::{Chunk, Chunks, Emit, Extent, Next, Opened, Position, Survey};
 use crate::validate::{Batch, Plan, Stop};
-use split::Splitter;
+pub use split::Splitter;
 
-pub fn open(mut text: TextStream<'_>) -> Opened<'_> {
-    let mut splitter = Splitter::default();
-    let chunks = std::iter::from_fn(move || {
+pub fn open(mut text: TextStream<'_>, from: Position) -> Result<Opened<'_>> {
+    text.seek(from)?;
+    let mut splitter = from.splitter;
+    let chunks = std::iter::from_fn(move || -> Option<Next> {
         let mut records = Vec::new();
         match text.next_piece(|pending| splitter.cut(&pending, &mut records)) {
-            Ok(Some(piece)) => Some(Ok(Box::new(JsonChunk { piece, records }) as Box<dyn Chunk>)),
+            Ok(Some(piece)) => {
+                let end = Position {
+                    splitter,
+                    ..text.position()
+                };
+                Some(Ok((Box::new(JsonChunk { piece, records }), end)))
+            }
             Ok(None) => splitter.finish().err().map(Err),
             Err(error) => Some(Err(error)),
         }
     });
-    Opened {
+    Ok(Opened {
         survey: Survey::default(),
-        chunks: Box::new(chunks),
-    }
+        chunks: Chunks::new(chunks),
+    })
 }
 
 pub fn is_valid(text: &[u8]) -> bool {
@@ -43,6 +50,10 @@ struct JsonChunk {
 }
 
 impl Chunk for JsonChunk {
+    fn count_records(&self) -> Result<u64> {
+        Ok(self.records.len() as u64)
+    }
+
     fn survey(self: Box<Self>, _: Extent, fields: &mut Fields) -> Result<()> {
         let bytes = self.piece.text()?;
         let mut texts = Texts::of(bytes);

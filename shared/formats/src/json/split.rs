@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
+use serde::{Deserialize, Serialize};
 use sluss_spec::{Error, Result};
 
 use super::too_deep;
 use crate::input::text::Pending;
 
 /// Where the file stands between two records.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Splitter {
     #[default]
     Outside,

@@ -63,7 +63,7 @@ impl ObjectBytes {
             .map_err(|error| ParquetError::General(self.failure.get_or_init(|| error).to_string()))
     }
 
-    fn check_within(&self, end: Option<u64>) -> ParquetResult<u64> {
+    pub fn check_within(&self, end: Option<u64>) -> ParquetResult<u64> {
         end.filter(|end| *end <= self.len())
             .ok_or_else(|| ParquetError::EOF("it points past its end".to_owned()))
     }

@@ -8,5 +8,5 @@ mod read;
 mod walk;
 mod write;
 
-pub(crate) use read::{StoredRowGroup, open};
+pub(crate) use read::{StoredRowGroup, count_rows, open};
 pub(crate) use write::{Encoder, FileSeries, RowGroup, Source, write_error, writer_properties};

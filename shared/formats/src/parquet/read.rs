@@ -1,5 +1,6 @@
 //! Opens Parquet files as chunks.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -7,18 +8,20 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use sluss_platform::{Object, Progress};
+use sluss_platform::Progress;
 use sluss_spec::Result;
+use sluss_spec::records::Location;
 
 use super::bytes::ObjectBytes;
 use super::int96;
 use super::walk::Records;
 use crate::infer::Fields;
-use crate::input::{Chunk, Chunks, Emit, Extent, Input, Opened, Survey};
+use crate::input::{Chunk, Chunks, Emit, Extent, Input, Next, Opened, Position, Span, Survey};
 use crate::validate::{Plan, Stop};
 
 const BATCH_BYTES: u64 = 1 << 20;
 const MOST_BATCH_ROWS: u64 = 8192;
+const WINDOW_BYTES: u64 = 160 << 20;
 const CHUNK_BYTES: usize = 16 << 20;
 
 /// A row group of an extract. Its columns are encoded as Trusted's are, so those that validation
@@ -41,39 +44,44 @@ struct File {
     metadata: ArrowReaderMetadata,
 }
 
-pub fn open<'a>(input: &Input, progress: &'a dyn Progress) -> Result<Opened<'a>> {
+pub fn open<'a>(input: &'a Input, span: Span, progress: &'a dyn Progress) -> Result<Opened<'a>> {
+    let first = File::open(input, &input.parts[span.from.part])?;
+    progress.start(first.rows() * (span.end_part - span.from.part) as u64);
+    // The schema counts also when there are no rows.
+    let columns = Records::of(
+        &RecordBatch::new_empty(first.metadata.schema().clone()),
+        input.is_extract,
+    )?;
     let mut survey = Survey::default();
-    let mut rows = 0;
-    let mut chunks: Vec<Chunks> = Vec::new();
-    for part in &input.parts {
-        let file = File::open(part.clone())?;
-        // The schema counts also when there are no rows.
-        let columns = Records::of(
-            &RecordBatch::new_empty(file.metadata.schema().clone()),
-            input.is_extract,
-        )?;
-        columns.survey(&mut survey.fields);
-        survey.technical.extend(columns.technical());
-        rows += file
-            .metadata
-            .metadata()
-            .file_metadata()
-            .num_rows()
-            .unsigned_abs();
-        chunks.push(if input.is_extract {
-            file.row_groups(progress)
-        } else {
-            file.decoded(progress)?
-        });
-    }
-    progress.start(rows);
-    let chunks = Box::new(chunks.into_iter().flatten());
+    columns.survey(&mut survey.fields);
+    survey.technical.extend(columns.technical());
+
+    let later = (span.from.part + 1..span.end_part).map(|part| {
+        let start = Position {
+            part,
+            ..Position::default()
+        };
+        (File::open(input, &input.parts[part]), start)
+    });
+    let chunks =
+        once((Ok(first), span.from))
+            .chain(later)
+            .flat_map(move |(file, from)| match file {
+                Ok(file) if input.is_extract => file.row_groups(from, progress),
+                Ok(file) => file.decoded(from, progress),
+                Err(error) => Chunks::new(once(Err(error))),
+            });
+    let chunks = Chunks::new(chunks);
     Ok(Opened { survey, chunks })
 }
 
+pub fn count_rows(input: &Input, part: &Location) -> Result<u64> {
+    Ok(File::open(input, part)?.rows())
+}
+
 impl File {
-    fn open(object: Arc<dyn Object>) -> Result<Self> {
-        let bytes = ObjectBytes::new(object);
+    fn open(input: &Input, part: &Location) -> Result<Self> {
+        let bytes = ObjectBytes::new(input.objects.open(part)?);
         let metadata = bytes.reading(|| {
             let metadata = ArrowReaderMetadata::load(&bytes, ArrowReaderOptions::new())?;
             int96::with_exact_units(&bytes, metadata)
@@ -81,40 +89,60 @@ impl File {
         Ok(Self { bytes, metadata })
     }
 
+    fn rows(&self) -> u64 {
+        self.metadata
+            .metadata()
+            .file_metadata()
+            .num_rows()
+            .unsigned_abs()
+    }
+
+    /// Each row group that ends after `offset`, with how many of its rows come before that.
+    fn row_groups_from(&self, mut offset: u64) -> Vec<(usize, usize)> {
+        let mut left = Vec::new();
+        for (index, row_group) in self.metadata.metadata().row_groups().iter().enumerate() {
+            let rows = row_group.num_rows().unsigned_abs();
+            if offset < rows {
+                left.push((index, offset as usize));
+            }
+            offset = offset.saturating_sub(rows);
+        }
+        left
+    }
+
     /// An extract's row groups are small, so each is a chunk, decoded by the core that takes it.
-    fn row_groups(self, progress: &dyn Progress) -> Chunks<'_> {
-        let count = self.metadata.metadata().num_row_groups();
-        Box::new((0..count).map(move |index| {
-            let metadata = self.metadata.metadata().row_group(index).clone();
-            let ranges = || {
-                metadata
-                    .columns()
-                    .iter()
-                    .map(ColumnChunkMetaData::byte_range)
-            };
-            let start = ranges().map(|(start, _)| start).min().unwrap_or(0);
-            let end = ranges()
-                .map(|(start, length)| start + length)
-                .max()
-                .unwrap_or(0);
-            let bytes = self.bytes.with_window(start..end)?;
-            progress.advance(metadata.num_rows().unsigned_abs());
-            Ok(Box::new(ParquetChunk {
-                batches: self.batches(&bytes, index)?,
-                stored: Some(Arc::new(StoredRowGroup { bytes, metadata })),
-            }) as Box<dyn Chunk>)
-        }))
+    fn row_groups(self, mut at: Position, progress: &dyn Progress) -> Chunks<'_> {
+        Chunks::new(
+            self.row_groups_from(at.offset)
+                .into_iter()
+                .map(move |(index, _)| -> Next {
+                    let metadata = self.metadata.metadata().row_group(index).clone();
+                    let bytes = self.bytes_for(index)?;
+                    let rows = metadata.num_rows().unsigned_abs();
+                    progress.advance(rows);
+                    at.offset += rows;
+                    let chunk = ParquetChunk {
+                        rows,
+                        batches: self.batches(&bytes, index, 0)?,
+                        stored: Some(Arc::new(StoredRowGroup { bytes, metadata })),
+                    };
+                    Ok((Box::new(chunk), at))
+                }),
+        )
     }
 
     /// Other writers' row groups can be of any size, so they are decoded first and then cut.
-    fn decoded(self, progress: &dyn Progress) -> Result<Chunks<'_>> {
-        let count = self.metadata.metadata().num_row_groups();
-        let mut batches = (0..count).flat_map(move |index| {
-            self.batches(&self.bytes, index)
-                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
-        });
-        Ok(Box::new(std::iter::from_fn(move || {
-            let (mut chunk, mut bytes) = (Vec::new(), 0);
+    fn decoded(self, mut at: Position, progress: &dyn Progress) -> Chunks<'_> {
+        let mut batches =
+            self.row_groups_from(at.offset)
+                .into_iter()
+                .flat_map(move |(index, skipped)| {
+                    let bytes = self.bytes_for(index);
+                    let batches = bytes.and_then(|bytes| self.batches(&bytes, index, skipped));
+                    batches.unwrap_or_else(|error| Box::new(once(Err(error))))
+                });
+        Chunks::new(std::iter::from_fn(move || -> Option<Next> {
+            let (mut decoded, mut rows, mut bytes) = (Vec::new(), 0, 0);
             while bytes < CHUNK_BYTES
                 && let Some(batch) = batches.next()
             {
@@ -122,26 +150,46 @@ impl File {
                     Ok(batch) => batch,
                     Err(error) => return Some(Err(error)),
                 };
-                progress.advance(batch.num_rows() as u64);
+                rows += batch.num_rows() as u64;
                 bytes += batch.get_array_memory_size();
-                chunk.push(Ok(batch));
+                decoded.push(Ok(batch));
             }
-            let is_empty = chunk.is_empty();
-            let batches = Box::new(chunk.into_iter());
-            (!is_empty).then(|| {
-                Ok(Box::new(ParquetChunk {
-                    batches,
-                    stored: None,
-                }) as Box<dyn Chunk>)
-            })
-        })))
+            progress.advance(rows);
+            at.offset += rows;
+            let batches = Box::new(decoded.into_iter());
+            let chunk = Box::new(ParquetChunk {
+                rows,
+                batches,
+                stored: None,
+            });
+            (rows > 0).then_some(Ok((chunk, at)))
+        }))
     }
 
-    fn batches(&self, bytes: &ObjectBytes, row_group: usize) -> Result<Batches> {
+    /// Fetches a row group in one request, unless it is too large to hold.
+    fn bytes_for(&self, row_group: usize) -> Result<ObjectBytes> {
+        let columns = self.metadata.metadata().row_group(row_group).columns();
+        let range = self.bytes.reading(|| {
+            let ranges = || columns.iter().map(ColumnChunkMetaData::byte_range);
+            let start = ranges().map(|(start, _)| start).min().unwrap_or(0);
+            let end = ranges()
+                .map(|(start, length)| start + length)
+                .max()
+                .unwrap_or(0);
+            self.bytes.check_within(Some(end)).map(|end| start..end)
+        })?;
+        match range.end - range.start {
+            ..=WINDOW_BYTES => self.bytes.with_window(range),
+            _ => Ok(self.bytes.clone()),
+        }
+    }
+
+    fn batches(&self, bytes: &ObjectBytes, row_group: usize, skipped: usize) -> Result<Batches> {
         let rows = batch_rows(self.metadata.metadata().row_group(row_group));
         let mut reader = bytes.reading(|| {
             ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), self.metadata.clone())
                 .with_row_groups(vec![row_group])
+                .with_offset(skipped)
                 .with_batch_size(rows)
                 .build()
         })?;
@@ -171,12 +219,17 @@ fn batch_rows(row_group: &RowGroupMetaData) -> usize {
 }
 
 struct ParquetChunk {
+    rows: u64,
     batches: Batches,
     /// Set for an extract.
     stored: Option<Arc<StoredRowGroup>>,
 }
 
 impl Chunk for ParquetChunk {
+    fn count_records(&self) -> Result<u64> {
+        Ok(self.rows)
+    }
+
     fn survey(self: Box<Self>, extent: Extent, fields: &mut Fields) -> Result<()> {
         let most = if extent == Extent::Sample {
             1

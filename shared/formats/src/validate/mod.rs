@@ -3,38 +3,42 @@
 //! The pass starts from what the first records suggest. If any later key or value would change
 //! that, it stops, every row is surveyed, and it starts again. Either way the contract is the one
 //! that inference from every row gives.
+//!
+//! At a deadline, survey and pass both stop between chunks. What is left of an extract of several
+//! parts is then shared out.
 
 mod batch;
 mod cast;
+mod pass;
 mod plan;
 mod rejects;
 mod worker;
 
-use sluss_platform::{Objects, Progress};
-use sluss_spec::contract::{Contract, Table, rejects_table};
+use serde::{Deserialize, Serialize};
+use sluss_platform::{Deadline, Flow, MOST_SHARES, Progress};
+use sluss_spec::contract::{Contract, Table};
 use sluss_spec::definitions::Sourcefile;
-use sluss_spec::records::{DataFile, DeliveryId, Location, Profile, TableProfile};
-use sluss_spec::{Error, Result};
+use sluss_spec::records::{DataFile, DeliveryId, Location, Profile};
+use sluss_spec::{Error, ErrorKind, Result};
 
 pub(crate) use batch::Batch;
 pub(crate) use plan::{Plan, Route, Routes};
 
 use crate::infer::{Evolved, evolve};
-use crate::input::{Extent, Input, Survey};
-use crate::parallel;
-use crate::parquet::{Encoder, FileSeries};
-use worker::{MOST_SAMPLES, Pass, Worked};
+use crate::input::{Input, Position, Span, Survey};
+use crate::parquet;
+use pass::{Pass, State, Strand};
 
 pub struct Job<'a> {
-    pub input: &'a Input,
+    pub input: &'a Input<'a>,
     pub sourcefile: &'a Sourcefile,
     /// The contract so far.
     pub contract: &'a Contract,
     pub delivery: DeliveryId,
-    pub objects: &'a dyn Objects,
-    /// What the keys of the files to write start with.
-    pub stem: &'a Location,
-    pub repeats: &'a Repeats,
+    /// Where the files go, under names of their own.
+    pub folder: &'a Location,
+    pub deadline: Deadline,
+    pub may_split: bool,
     pub progress: &'a dyn Progress,
 }
 
@@ -49,9 +53,10 @@ pub struct Validated {
     /// The first rejects, in words.
     pub samples: Vec<String>,
     pub notices: Vec<String>,
+    /// What the contract gains if the delivery is accepted, in words.
+    pub growth: Option<String>,
     pub profile: Profile,
-    /// How many records came before each chunk.
-    chunk_starts: Vec<u64>,
+    pub has_rejected_repeats: bool,
 }
 
 pub struct TableFiles {
@@ -59,19 +64,66 @@ pub struct TableFiles {
     pub files: Vec<DataFile>,
 }
 
-/// The records to reject for repeating a key, by chunk.
-#[derive(Default)]
-pub struct Repeats(Vec<Vec<usize>>);
+impl TableFiles {
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+}
 
-impl Validated {
-    /// What makes the same job reject the records with these `__row` numbers, which are in order.
-    pub fn repeats(&self, rows: &[i64]) -> Repeats {
-        let mut repeats = vec![Vec::new(); self.chunk_starts.len()];
-        for record in rows.iter().map(|row| row.unsigned_abs() - 1) {
-            let chunk = self.chunk_starts.partition_point(|start| *start <= record) - 1;
-            repeats[chunk].push((record - self.chunk_starts[chunk]) as usize);
+/// How far validation has come. It holds for one input, sourcefile and contract.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// The `__row` numbers to reject for repeating a key, in order.
+    repeats: Vec<u64>,
+    survey: Survey,
+    phase: Phase,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+enum Phase {
+    #[default]
+    Sampling,
+    Surveying(Position),
+    Passing {
+        is_settled: bool,
+        /// `None` before the first chunk, and while shares are out.
+        strand: Option<Strand>,
+    },
+}
+
+impl Checkpoint {
+    /// The start of a validation that rejects the records with these `__row` numbers.
+    pub fn rejecting(repeats: &[i64]) -> Self {
+        Self {
+            repeats: repeats.iter().map(|row| row.unsigned_abs()).collect(),
+            ..Self::default()
         }
-        Repeats(repeats)
+    }
+
+    /// Takes in the finished shares of a [`Flow::Split`], in order.
+    pub fn join(&mut self, shares: impl IntoIterator<Item = Self>) {
+        for share in shares {
+            if let (
+                Phase::Passing { strand: whole, .. },
+                Phase::Passing {
+                    strand: Some(next), ..
+                },
+            ) = (&mut self.phase, share.phase)
+            {
+                match whole {
+                    Some(whole) => whole.join(next),
+                    None => *whole = Some(next),
+                }
+            }
+        }
+    }
+
+    fn passing(&self, is_settled: bool, strand: Option<Strand>) -> Self {
+        Self {
+            repeats: self.repeats.clone(),
+            survey: self.survey.clone(),
+            phase: Phase::Passing { is_settled, strand },
+        }
     }
 }
 
@@ -100,27 +152,145 @@ impl Stop {
 }
 
 /// Content that cannot be read, or that the contract does not allow at all, is a `Data` error.
-pub fn validate(job: &Job) -> Result<Validated> {
+pub fn validate(job: &Job, mut at: Checkpoint) -> Result<Flow<Validated, Checkpoint>> {
     let Job {
         input,
         sourcefile,
         contract,
         progress,
+        deadline,
         ..
-    } = job;
-    let sample = input.survey(sourcefile, Extent::Sample, *progress)?;
-    let evolved = evolve(contract, sourcefile, &sample)?;
-    if !evolved.is_in_doubt {
-        match pass(job, evolved, sample, false) {
-            Err(Stop::Outgrown) => {}
-            ended => return ended.map_err(Stop::into_error),
-        }
+    } = *job;
+    let passing = |is_settled| Phase::Passing {
+        is_settled,
+        strand: None,
+    };
+    let from_the_start = || Phase::Surveying(Position::default());
+    loop {
+        at.phase = match std::mem::take(&mut at.phase) {
+            Phase::Sampling => {
+                at.survey = input.sample(sourcefile, progress)?;
+                let is_in_doubt = evolve(contract, sourcefile, &at.survey)?.is_in_doubt;
+                if is_in_doubt {
+                    from_the_start()
+                } else {
+                    passing(false)
+                }
+            }
+            Phase::Surveying(from) => {
+                match input.survey(sourcefile, &mut at.survey, from, deadline, progress)? {
+                    Some(rest) => {
+                        return Ok(Flow::Paused(Checkpoint {
+                            phase: Phase::Surveying(rest),
+                            ..at
+                        }));
+                    }
+                    None => passing(true),
+                }
+            }
+            Phase::Passing { is_settled, strand } => {
+                let mut evolved = evolve(contract, sourcefile, &at.survey)?;
+                evolved.hold.take().map_or(Ok(()), Err)?;
+                let pass = Pass::new(job, &evolved.contract, &at.survey, is_settled, &at.repeats);
+                let mut strand = strand.unwrap_or_else(|| pass.strand(input.whole(), 0));
+                if strand.state == State::Unfinished {
+                    pass.advance(&mut strand)?;
+                }
+                match strand.state {
+                    State::Outgrown => from_the_start(),
+                    State::Unfinished => return leave(job, &pass, &at, is_settled, strand),
+                    State::Finished => return Ok(Flow::Done(finish(pass, strand, evolved, &at))),
+                }
+            }
+        };
     }
-    let survey = input.survey(sourcefile, Extent::Whole, *progress)?;
-    let mut evolved = evolve(contract, sourcefile, &survey)?;
-    match evolved.hold.take() {
-        Some(hold) => Err(hold),
-        None => pass(job, evolved, survey, true).map_err(Stop::into_error),
+}
+
+/// Works on a share of a [`Flow::Split`]. Its result is the share, finished.
+pub fn validate_share(job: &Job, mut share: Checkpoint) -> Result<Flow<Checkpoint, Checkpoint>> {
+    let Phase::Passing {
+        is_settled,
+        strand: Some(strand),
+    } = &mut share.phase
+    else {
+        return Err(Error::internal("a share has no stretch of the delivery"));
+    };
+    let evolved = evolve(job.contract, job.sourcefile, &share.survey)?;
+    match Pass::new(
+        job,
+        &evolved.contract,
+        &share.survey,
+        *is_settled,
+        &share.repeats,
+    )
+    .advance(strand)
+    {
+        // The survey that follows meets the same content, and holds the delivery for it.
+        Err(error) if error.kind == ErrorKind::Data && !*is_settled => {
+            strand.state = State::Outgrown
+        }
+        advanced => advanced?,
+    }
+    Ok(if strand.state == State::Unfinished {
+        Flow::Paused(share)
+    } else {
+        Flow::Done(share)
+    })
+}
+
+/// Leaves an unfinished pass. An extract's parts have no child tables and state their row counts,
+/// so each can number its rows without waiting for those before it.
+fn leave(
+    job: &Job,
+    pass: &Pass,
+    at: &Checkpoint,
+    is_settled: bool,
+    mut strand: Strand,
+) -> Result<Flow<Validated, Checkpoint>> {
+    let untouched = strand.span.from.part + 1..strand.span.end_part;
+    if !job.may_split || !job.input.is_extract || untouched.is_empty() {
+        return Ok(Flow::Paused(at.passing(is_settled, Some(strand))));
+    }
+    let rows = job
+        .input
+        .parts
+        .iter()
+        .map(|part| parquet::count_rows(job.input, part))
+        .collect::<Result<Vec<u64>>>()?;
+    strand.span.end_part = untouched.start;
+    let mut strands = vec![strand];
+    let parts_in_a_share = untouched.len().div_ceil(MOST_SHARES - 1);
+    for part in untouched.clone().step_by(parts_in_a_share) {
+        let span = Span {
+            from: Position {
+                part,
+                ..Position::default()
+            },
+            end_part: (part + parts_in_a_share).min(untouched.end),
+        };
+        strands.push(pass.strand(span, rows[..part].iter().sum()));
+    }
+    let shares = strands
+        .into_iter()
+        .map(|strand| at.passing(is_settled, Some(strand)));
+    Ok(Flow::Split(at.passing(is_settled, None), shares.collect()))
+}
+
+fn finish(pass: Pass, mut whole: Strand, evolved: Evolved, at: &Checkpoint) -> Validated {
+    let (read, rejected) = (whole.totals.rows[0], whole.totals.rejected);
+    let samples = std::mem::take(&mut whole.samples);
+    let (tables, rejects, profile) = pass.results(whole);
+    Validated {
+        contract: evolved.contract,
+        tables,
+        rejects,
+        read,
+        rejected,
+        samples,
+        notices: [at.survey.notices.clone(), evolved.notices].concat(),
+        growth: evolved.growth,
+        profile,
+        has_rejected_repeats: !at.repeats.is_empty(),
     }
 }
 
@@ -131,7 +301,14 @@ pub fn infer_contract(
     contract: &Contract,
     progress: &dyn Progress,
 ) -> Result<(Contract, Vec<String>)> {
-    let survey = input.survey(sourcefile, Extent::Whole, progress)?;
+    let mut survey = Survey::default();
+    input.survey(
+        sourcefile,
+        &mut survey,
+        Position::default(),
+        Deadline::NONE,
+        progress,
+    )?;
     let Evolved {
         contract,
         notices,
@@ -139,97 +316,4 @@ pub fn infer_contract(
         ..
     } = evolve(contract, sourcefile, &survey)?;
     hold.map_or(Ok((contract, [survey.notices, notices].concat())), Err)
-}
-
-fn pass(job: &Job, evolved: Evolved, survey: Survey, is_settled: bool) -> Result<Validated, Stop> {
-    let plan = Plan::new(&evolved.contract, job.sourcefile, &survey, is_settled);
-    let tables: Vec<Table> = plan
-        .tables
-        .iter()
-        .map(|table| table.layout.table.clone())
-        .collect();
-    let rejects = rejects_table(&job.sourcefile.source_filename);
-    let encoders = tables
-        .iter()
-        .chain([&rejects])
-        .map(Encoder::new)
-        .collect::<Result<Vec<_>>>()?;
-    let series = |(index, encoder)| {
-        let stem = job.stem.zone.at(format!("{}-{index}", job.stem.key));
-        FileSeries::new(encoder, job.objects, stem)
-    };
-    let mut series: Vec<FileSeries> = encoders.iter().enumerate().map(series).collect();
-    let pass = Pass {
-        plan: &plan,
-        encoders: &encoders,
-        delivery: job.delivery.cast_signed(),
-        file: (!job.input.is_extract).then_some(&job.input.name),
-    };
-
-    let mut total = pass.nothing_worked();
-    let (mut samples, mut chunk_starts) = (Vec::new(), Vec::new());
-    let chunks = job.input.open(job.sourcefile, job.progress)?.chunks;
-    parallel::map_in_order(
-        chunks.enumerate().map(|(index, chunk)| Ok((index, chunk?))),
-        |(index, chunk)| pass.work(chunk, job.repeats.0.get(index).map_or(&[], Vec::as_slice)),
-        |mut worked: Worked| {
-            for (table, row_group) in worked.row_groups.drain(..) {
-                series[table].append(row_group, &total.rows)?;
-            }
-            samples.extend(
-                worked
-                    .samples
-                    .iter()
-                    .map(|reject| reject.describe(total.rows[0])),
-            );
-            samples.truncate(MOST_SAMPLES);
-            chunk_starts.push(total.rows[0]);
-            total.merge(worked);
-            Ok(())
-        },
-    )?;
-
-    let mut files = series
-        .into_iter()
-        .map(FileSeries::finish)
-        .collect::<Result<Vec<_>>>()?;
-    let rejects = files.pop().unwrap_or_default();
-    let tables: Vec<TableFiles> = tables
-        .into_iter()
-        .zip(files)
-        .map(|(table, files)| TableFiles { table, files })
-        .collect();
-    Ok(Validated {
-        contract: evolved.contract,
-        profile: profile(&tables, &total),
-        tables,
-        rejects,
-        read: total.rows[0],
-        rejected: total.rejected,
-        samples,
-        notices: [survey.notices, evolved.notices].concat(),
-        chunk_starts,
-    })
-}
-
-impl TableFiles {
-    pub fn rows(&self) -> u64 {
-        self.files.iter().map(|file| file.rows).sum()
-    }
-}
-
-fn profile(tables: &[TableFiles], total: &Worked) -> Profile {
-    let tables = tables.iter().zip(&total.tallies).map(|(written, tallies)| {
-        let columns = written.table.columns.iter().zip(tallies);
-        TableProfile {
-            name: written.table.name.clone(),
-            rows: written.rows(),
-            columns: columns
-                .filter_map(|(column, tally)| Some(tally.as_ref()?.profile(&column.name)))
-                .collect(),
-        }
-    });
-    Profile {
-        tables: tables.collect(),
-    }
 }

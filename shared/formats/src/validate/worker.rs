@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, StringArray, UInt32Array, new_null_array};
 use arrow::compute::{FilterBuilder, take};
+use serde::{Deserialize, Serialize};
 use sluss_spec::Result;
 use sluss_spec::contract::{Fill, Technical};
 
@@ -21,7 +22,7 @@ const PENDING_BYTES: usize = 48 << 20;
 pub const MOST_SAMPLES: usize = 3;
 
 /// What every chunk of a pass is worked with.
-pub struct Pass<'a> {
+pub struct Workshop<'a> {
     pub plan: &'a Plan,
     /// One for each table of the plan, and a last for the rejects.
     pub encoders: &'a [Encoder],
@@ -29,21 +30,43 @@ pub struct Pass<'a> {
     pub file: Option<&'a str>,
 }
 
-#[derive(Default)]
 pub struct Worked {
     /// Each with the index of its encoder.
     pub row_groups: Vec<(usize, RowGroup)>,
+    pub samples: Vec<Reject>,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Totals {
     /// How many rows each table has, the rejected ones among them.
     pub rows: Vec<u64>,
     pub rejected: u64,
-    pub samples: Vec<Reject>,
     /// For each column of each table, unless it is not profiled.
     pub tallies: Vec<Vec<Option<Tally>>>,
 }
 
-impl Worked {
-    /// Adds the counts and tallies of a later chunk.
-    pub fn merge(&mut self, later: Self) {
+impl Totals {
+    pub fn new(plan: &Plan) -> Self {
+        let tallies = plan.tables.iter().map(|table| {
+            let profiled = table
+                .fields
+                .iter()
+                .map(|field| field.as_ref().filter(|field| field.is_profiled));
+            profiled
+                .map(|field| {
+                    field.map(|field| Tally::new(field.data_type(), field.label.is_sensitive))
+                })
+                .collect()
+        });
+        Self {
+            rows: vec![0; plan.tables.len()],
+            rejected: 0,
+            tallies: tallies.collect(),
+        }
+    }
+
+    pub fn add(&mut self, later: Self) {
         self.rejected += later.rejected;
         self.rows
             .iter_mut()
@@ -69,7 +92,7 @@ struct Pending {
 }
 
 struct Worker<'a> {
-    pass: &'a Pass<'a>,
+    workshop: &'a Workshop<'a>,
     /// The records to reject for repeating a key, counted from 0 at the start of the chunk.
     repeats: &'a [usize],
     worked: Worked,
@@ -79,12 +102,16 @@ struct Worker<'a> {
     stored: Option<Arc<StoredRowGroup>>,
 }
 
-impl Pass<'_> {
+impl Workshop<'_> {
     pub fn work(&self, chunk: Box<dyn Chunk>, repeats: &[usize]) -> Result<Worked, Stop> {
         let mut worker = Worker {
-            pass: self,
+            workshop: self,
             repeats,
-            worked: self.nothing_worked(),
+            worked: Worked {
+                row_groups: Vec::new(),
+                samples: Vec::new(),
+                totals: Totals::new(self.plan),
+            },
             pending: self
                 .plan
                 .tables
@@ -98,25 +125,6 @@ impl Pass<'_> {
         chunk.shred(self.plan, &mut |batch| worker.take(batch))?;
         worker.encode()?;
         Ok(worker.worked)
-    }
-
-    pub fn nothing_worked(&self) -> Worked {
-        let tallies = self.plan.tables.iter().map(|table| {
-            let profiled = table
-                .fields
-                .iter()
-                .map(|field| field.as_ref().filter(|field| field.is_profiled));
-            profiled
-                .map(|field| {
-                    field.map(|field| Tally::new(field.data_type(), field.label.is_sensitive))
-                })
-                .collect()
-        });
-        Worked {
-            rows: vec![0; self.plan.tables.len()],
-            tallies: tallies.collect(),
-            ..Worked::default()
-        }
     }
 
     /// The column that says the same of every row.
@@ -147,13 +155,13 @@ struct Checked {
 
 impl Worker<'_> {
     fn take(&mut self, mut batch: Batch) -> Result<(), Stop> {
-        let plan = self.pass.plan;
+        let plan = self.workshop.plan;
         let mut tables = Vec::new();
         for table in 0..plan.tables.len() {
             let columns = self.columns(table, &mut batch, &tables)?;
             tables.push(columns);
         }
-        let records_before = self.worked.rows[0] as usize;
+        let records_before = self.worked.totals.rows[0] as usize;
         let is_here = |record: usize| self.repeats.partition_point(|repeat| *repeat < record);
         for repeat in
             &self.repeats[is_here(records_before)..is_here(records_before + batch.rows(0))]
@@ -175,7 +183,7 @@ impl Worker<'_> {
             .for_each(|reject| is_accepted[reject.record] = false);
         for (table, mut columns) in tables.into_iter().enumerate() {
             let mut rows = batch.rows(table);
-            self.worked.rows[table] += rows as u64;
+            self.worked.totals.rows[table] += rows as u64;
             if !rejects.is_empty() {
                 let keep = (0..rows).map(|row| Some(is_accepted[batch.record_of(table, row)]));
                 rows = filter(&mut columns, &keep.collect())?;
@@ -201,12 +209,12 @@ impl Worker<'_> {
         batch: &mut Batch,
         earlier: &[Vec<Checked>],
     ) -> Result<Vec<Checked>, Stop> {
-        let plan = self.pass.plan;
+        let plan = self.workshop.plan;
         let layout = &plan.tables[table].layout;
         let rows = batch.rows(table);
         let parent = layout.parent.unwrap_or(0);
         let numbers = |table: usize, rows: &mut dyn Iterator<Item = i64>| -> ArrayRef {
-            let first = self.worked.rows[table] as i64 + 1;
+            let first = self.worked.totals.rows[table] as i64 + 1;
             Arc::new(Int64Array::from_iter_values(rows.map(|row| first + row)))
         };
         let mut columns = Vec::new();
@@ -271,7 +279,7 @@ impl Worker<'_> {
             let Some(array) = array else {
                 continue;
             };
-            if let Some(tally) = &mut self.worked.tallies[table][index] {
+            if let Some(tally) = &mut self.worked.totals.tallies[table][index] {
                 tally.add(&array);
             }
             self.pending_bytes += bytes_of(&array);
@@ -280,7 +288,7 @@ impl Worker<'_> {
     }
 
     fn encode(&mut self) -> Result<()> {
-        let Pass { plan, encoders, .. } = self.pass;
+        let Workshop { plan, encoders, .. } = self.workshop;
         for (table, pending) in self
             .pending
             .iter_mut()
@@ -305,7 +313,7 @@ impl Worker<'_> {
                     Source::RowsOf(layout.parent.unwrap_or(0), arrays)
                 }
                 (Fill::Technical(column @ (Technical::Delivery | Technical::File)), _) => {
-                    self.pass.constant(*column, rows)
+                    self.workshop.constant(*column, rows)
                 }
                 _ => Source::Arrays(arrays),
             };
@@ -322,13 +330,13 @@ impl Worker<'_> {
         let rejects = std::mem::take(&mut self.pending_rejects);
         if !rejects.is_empty() {
             let constants = [Technical::Delivery, Technical::File]
-                .map(|column| self.pass.constant(column, rejects.len()));
+                .map(|column| self.workshop.constant(column, rejects.len()));
             let (sources, table) = (rejects::sources(&rejects, constants), plan.tables.len());
             self.worked.row_groups.push((
                 table,
                 encoders[table].encode(rejects.len(), sources.into_iter())?,
             ));
-            self.worked.rejected += rejects.len() as u64;
+            self.worked.totals.rejected += rejects.len() as u64;
             self.worked
                 .samples
                 .extend(rejects.into_iter().take(MOST_SAMPLES));

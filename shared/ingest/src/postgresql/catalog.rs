@@ -70,6 +70,8 @@ pub(super) struct Relation {
 }
 
 pub(super) struct Column {
+    /// Quoted by the server.
+    pub identifier: String,
     pub extract: ExtractColumn,
     pub reading: Reading,
 }
@@ -158,5 +160,9 @@ fn read_column(row: &Row) -> Result<Column, tokio_postgres::Error> {
         key_order: row.try_get::<_, i32>("key_order")?.unsigned_abs(),
         description: row.try_get("description")?,
     };
-    Ok(Column { extract, reading })
+    Ok(Column {
+        identifier: row.try_get("identifier")?,
+        extract,
+        reading,
+    })
 }

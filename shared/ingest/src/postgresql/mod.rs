@@ -4,6 +4,7 @@ mod catalog;
 mod connect;
 mod decode;
 mod errors;
+mod keys;
 mod ranges;
 mod session;
 mod snapshot;
@@ -14,15 +15,16 @@ mod url;
 use std::time::Duration;
 
 use secrecy::ExposeSecret;
-use sluss_platform::Platform;
+use sluss_platform::{Flow, Platform};
 use sluss_spec::Result;
 use sluss_spec::definitions::{Connection, Export};
 
 use self::session::Session;
+use self::snapshot::Table;
 use self::url::Url;
 use crate::operator::{Operator, url_of};
 use crate::parts::Parts;
-use crate::{ExportJob, Extract};
+use crate::{ExportJob, Extract, KeyRange};
 
 /// How long to wait for a table that is being altered or reloaded.
 const EXPORT_LOCK_WAIT: Duration = Duration::from_mins(5);
@@ -45,15 +47,56 @@ impl Operator for Postgresql {
         snapshot::take(&mut session, export, CHECK_LOCK_WAIT).map(drop)
     }
 
-    fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Extract> {
-        let mut leader = open(platform, job.connection)?;
-        leader.hang_up_when(job.cancelled.clone());
-        let table = snapshot::take(&mut leader, job.export, EXPORT_LOCK_WAIT)?;
-        job.progress.start(table.relation.estimated_rows);
-        let columns = table.columns.iter().map(|column| column.extract.clone());
-        let parts = Parts::new(platform, job, columns.collect());
-        parts.finish(ranges::read(&mut leader, &table, &parts, job.cancelled)?)
+    fn export(&self, platform: &Platform, job: &ExportJob) -> Result<Flow<Extract, KeyRange>> {
+        let (mut leader, table, parts) = start(platform, job)?;
+        if let Some(written) = ranges::read(&mut leader, &table, &parts, job)? {
+            return parts.finish(written).map(Flow::Done);
+        }
+        // That session is in the middle of a COPY.
+        drop(leader);
+        let (mut session, table, _) = start(platform, job)?;
+        Ok(Flow::Split(
+            KeyRange::default(),
+            keys::divide(&mut session, &table)?,
+        ))
     }
+
+    fn export_range(
+        &self,
+        platform: &Platform,
+        job: &ExportJob,
+        mut range: KeyRange,
+    ) -> Result<Flow<KeyRange, KeyRange>> {
+        let (mut session, table, parts) = start(platform, job)?;
+        let starts_the_table = range.after.is_none();
+        let mut writer = parts.range(0);
+        let has_ended = keys::read(&mut session, &table, &mut range, &mut writer, job.deadline)?;
+        // One empty part is enough to say what the columns are.
+        if starts_the_table || !writer.is_empty() {
+            range.extract.append(parts.finish(vec![writer.finish()?])?);
+        }
+        Ok(if has_ended {
+            Flow::Done(range)
+        } else {
+            Flow::Paused(range)
+        })
+    }
+}
+
+fn start<'a>(platform: &'a Platform, job: &'a ExportJob) -> Result<(Session, Table, Parts<'a>)> {
+    let mut session = open(platform, job.connection)?;
+    session.hang_up_when(job.cancelled.clone());
+    // A wait of zero would be without end.
+    let lock_wait = job
+        .deadline
+        .time_left()
+        .unwrap_or(Duration::MAX)
+        .clamp(Duration::from_secs(1), EXPORT_LOCK_WAIT);
+    let table = snapshot::take(&mut session, job.export, lock_wait)?;
+    job.progress.start(table.relation.estimated_rows);
+    let columns = table.columns.iter().map(|column| column.extract.clone());
+    let parts = Parts::new(platform, job, columns.collect());
+    Ok((session, table, parts))
 }
 
 fn open(platform: &Platform, connection: &Connection) -> Result<Session> {

@@ -1,28 +1,36 @@
 //! Reads a table in ranges of its pages, on as many sessions as will join.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use sluss_formats::parallel::cores;
+use sluss_platform::Deadline;
 use sluss_spec::{Context, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::decode::CopyDecoder;
 use super::session::Session;
 use super::snapshot::{self, Table};
-use crate::parts::{Parts, WrittenRange};
+use crate::ExportJob;
+use crate::parts::{Parts, RangeWriter, WrittenRange};
 
 /// 8 MiB. Less is read sooner than another session logs in.
 const LEAST_PAGES: i64 = 1024;
 const PAGES: &str = "SELECT pg_relation_size($1::oid) / current_setting('block_size')::int8";
 
+/// `None` if the deadline comes first.
 pub(super) fn read(
     leader: &mut Session,
     table: &Table,
     parts: &Parts,
-    cancelled: &CancellationToken,
-) -> Result<Vec<WrittenRange>> {
+    job: &ExportJob,
+) -> Result<Option<Vec<WrittenRange>>> {
+    let ExportJob {
+        deadline,
+        cancelled,
+        ..
+    } = *job;
     let pages = match table.relation.splittable {
         true => leader.value(PAGES, &[&table.relation.oid.to_string()])?,
         false => 0,
@@ -33,11 +41,14 @@ pub(super) fn read(
         filters: filters(pages, cores()),
         next: AtomicUsize::new(0),
         failure: OnceLock::new(),
+        deadline,
+        is_out_of_time: AtomicBool::new(deadline.has_passed()),
     };
     let written = match work.filters.len() {
         1 => work.read_ranges(leader),
         _ => work.read_with_followers(leader, cancelled)?,
     };
+    let written = (!work.is_out_of_time.into_inner()).then_some(written);
     let outcome = work.failure.into_inner().map_or(Ok(written), Err);
     outcome.within(|| format!("reading {}", table.relation.name))
 }
@@ -63,6 +74,8 @@ struct Work<'a> {
     next: AtomicUsize,
     /// The first error, which stops every session.
     failure: OnceLock<Error>,
+    deadline: Deadline,
+    is_out_of_time: AtomicBool,
 }
 
 impl Work<'_> {
@@ -96,13 +109,14 @@ impl Work<'_> {
 
     fn read_ranges(&self, session: &mut Session) -> Vec<WrittenRange> {
         let mut written = Vec::new();
-        while self.failure.get().is_none() {
+        while self.failure.get().is_none() && !self.is_out_of_time.load(Ordering::Relaxed) {
             let range = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(filter) = self.filters.get(range) else {
                 break;
             };
             match self.read_range(session, range, filter) {
-                Ok(range) => written.push(range),
+                Ok(Some(range)) => written.push(range),
+                Ok(None) => self.is_out_of_time.store(true, Ordering::Relaxed),
                 Err(error) => drop(self.failure.set(error)),
             }
         }
@@ -114,29 +128,48 @@ impl Work<'_> {
         session: &mut Session,
         range: usize,
         filter: &str,
-    ) -> Result<WrittenRange> {
-        let select = self.table.select(filter);
-        let sql = format!("COPY ({select}) TO STDOUT (FORMAT binary)");
-        let columns = self.table.columns.iter();
-        let mut decoder =
-            CopyDecoder::new(columns.map(|column| (&column.extract, column.reading.wire)));
+    ) -> Result<Option<WrittenRange>> {
         let mut writer = self.parts.range(range);
-        session.copy(&sql, |message| {
-            decoder.push(message)?;
-            if !decoder.is_full() {
-                return Ok(());
-            }
-            match self.failure.get() {
-                Some(failure) => Err(failure.clone()),
-                None => writer.write(decoder.take_batch()?),
-            }
-        })?;
-        self.table.confirm_name(session)?;
-        if let Some(batch) = decoder.finish()? {
-            writer.write(batch)?;
-        }
-        writer.finish()
+        let has_ended = copy(
+            session,
+            self.table,
+            filter,
+            &mut writer,
+            self.deadline,
+            || self.failure.get().cloned(),
+        )?;
+        has_ended.then(|| writer.finish()).transpose()
     }
+}
+
+/// Writes the rows that `filter` selects, unless `failure` gives a reason to stop. Returns whether
+/// they ended before the deadline.
+pub(super) fn copy(
+    session: &mut Session,
+    table: &Table,
+    filter: &str,
+    writer: &mut RangeWriter,
+    deadline: Deadline,
+    failure: impl Fn() -> Option<Error>,
+) -> Result<bool> {
+    let sql = format!("COPY ({}) TO STDOUT (FORMAT binary)", table.select(filter));
+    let columns = table.columns.iter();
+    let mut decoder =
+        CopyDecoder::new(columns.map(|column| (&column.extract, column.reading.wire)));
+    let has_ended = session.copy(&sql, deadline, |message| {
+        decoder.push(message)?;
+        if !decoder.is_full() {
+            return Ok(());
+        }
+        failure().map_or_else(|| writer.write(decoder.take_batch()?), Err)
+    })?;
+    if has_ended {
+        table.confirm_name(session)?;
+        decoder
+            .finish()?
+            .map_or(Ok(()), |batch| writer.write(batch))?;
+    }
+    Ok(has_ended)
 }
 
 #[cfg(test)]

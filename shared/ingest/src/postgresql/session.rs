@@ -6,6 +6,7 @@ use std::task::Poll;
 
 use futures::future::{Fuse, LocalBoxFuture};
 use futures::{FutureExt, StreamExt};
+use sluss_platform::Deadline;
 use sluss_spec::{Error, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Runtime;
@@ -74,17 +75,29 @@ impl Session {
         self.runtime.block_on(self.link.drive(request))
     }
 
-    /// Hands over each message of a `COPY … TO STDOUT`.
-    pub fn copy(&mut self, sql: &str, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.runtime.block_on(async {
+    /// Hands over each message of a `COPY … TO STDOUT`. Returns whether it ended before the
+    /// deadline. If not, the session can only be dropped.
+    pub fn copy(
+        &mut self,
+        sql: &str,
+        deadline: Deadline,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<bool> {
+        let copy = async {
             let started = self.link.drive(pin!(self.client.copy_out(sql))).await;
             let mut messages = pin!(started.map_err(explain)?);
             loop {
                 let next = pin!(messages.next().map(Option::transpose));
                 match self.link.drive(next).await.map_err(explain)? {
                     Some(message) => take(&message)?,
-                    None => return Ok(()),
+                    None => return Ok(true),
                 }
+            }
+        };
+        self.runtime.block_on(async {
+            match deadline.time_left() {
+                Some(left) => tokio::time::timeout(left, copy).await.unwrap_or(Ok(false)),
+                None => copy.await,
             }
         })
     }

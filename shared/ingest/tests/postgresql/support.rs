@@ -8,7 +8,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
 use sluss_formats::extract::ExtractColumn;
 use sluss_ingest::ExportJob;
-use sluss_platform::{Platform, Progress, Unwatched};
+use sluss_platform::{Deadline, Flow, Platform, Progress, Unwatched};
 use sluss_spec::definitions::{Connection, Export, Settings};
 use sluss_spec::{Error, ErrorKind, Result};
 use tempfile::TempDir;
@@ -132,10 +132,13 @@ impl Fixture {
             export: &export(from_clause),
             slot: "2026-08-13T04:05:06Z".parse().unwrap(),
             prefix: &format!("_sluss/{}/", Uuid::new_v4()),
+            deadline: Deadline::NONE,
             progress,
             cancelled: &Default::default(),
         };
-        let extract = sluss_ingest::export(&self.platform, &job)?;
+        let Flow::Done(extract) = sluss_ingest::export(&self.platform, &job)? else {
+            panic!("split without a deadline")
+        };
         let mut landed = Landed {
             parts: extract.parts.len(),
             columns: Vec::new(),

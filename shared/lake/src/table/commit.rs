@@ -58,6 +58,7 @@ fn write_version(
     if let Some(table) = &previous
         && appending
         && change.files.is_empty()
+        && table.folder.url() == folder.url()
         && table.columns() == schema.as_struct().fields()
     {
         return Ok(table.entry.clone());

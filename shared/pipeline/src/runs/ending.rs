@@ -48,8 +48,11 @@ impl Pipeline {
                 }
                 run.record.state = RunState::Aborted;
                 run.record.problem = Some(Error::refused("it was aborted"));
-                // Afresh, to cut a back-off short. All that is left for it is to clear up.
-                transaction.add_work(&Work::new(export, Task::Export(id)))?;
+                // With any back-off cut short. All that is left for it is to clear up.
+                transaction.add_work(&Work {
+                    not_before: None,
+                    ..work.record.clone()
+                })?;
                 self.end_run(transaction, run).map(Some)
             })?);
         }

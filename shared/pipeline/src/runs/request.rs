@@ -101,6 +101,7 @@ impl Pipeline {
             finished_at: None,
             rows: None,
             delivery: None,
+            was_split: false,
             problem: None,
         };
         transaction.put(keys::run(export, id), Expect::Absent, &run)?;

@@ -4,16 +4,18 @@ mod archive;
 mod export;
 mod publish;
 mod register;
+mod resume;
 mod run;
 mod trust;
 
 use serde::Serialize;
-use sluss_platform::{Platform, Progress};
+use sluss_dls::Terms;
+use sluss_platform::{Flow, Platform, Progress};
 use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::{
     Delivery, DeliveryId, DeliveryState, Location, Origin, SourceState, Zone,
 };
-use sluss_spec::{Error, Result, SourceId};
+use sluss_spec::{Error, ErrorKind, Result, SourceId};
 use uuid::Uuid;
 
 use crate::Pipeline;
@@ -24,6 +26,9 @@ use crate::work::{Task, Work};
 /// For work that has no setting of its own.
 const RETRIES: u32 = 3;
 
+/// How a step ends: done, or with the checkpoints that its work goes on from.
+pub type Ending = Flow<(), Location>;
+
 /// One attempt at a work item.
 pub struct Step<'a> {
     pipeline: &'a Pipeline,
@@ -31,7 +36,7 @@ pub struct Step<'a> {
     store: &'a Store,
     lease: &'a Lease,
     source: &'a SourceId,
-    task: Task,
+    work: &'a Work,
 }
 
 impl<'a> Step<'a> {
@@ -42,23 +47,23 @@ impl<'a> Step<'a> {
             store: &pipeline.store,
             lease,
             source: &work.source,
-            task: work.task,
+            work,
         }
     }
 
-    pub fn run(&self, transaction: &mut Transaction) -> Result<()> {
-        match self.task {
+    pub fn run(&self, transaction: &mut Transaction) -> Result<Ending> {
+        match self.work.task {
             Task::Export(run) => self.export(run, transaction),
             Task::Archive(id) => self.archive(id, transaction),
-            Task::Clear(id) => self.clear(id),
+            Task::Clear(id) => self.clear(id).map(Flow::Done),
             Task::Trust(id) => self.trust(id, transaction),
             Task::Publish(_) | Task::Rebuild => self.publish(transaction),
-            Task::Register => self.register(transaction),
+            Task::Register => self.register(transaction).map(Flow::Done),
         }
     }
 
     pub fn retries(&self) -> u32 {
-        match self.task {
+        match self.work.task {
             Task::Export(_) => self
                 .store
                 .export(self.source)
@@ -71,7 +76,15 @@ impl<'a> Step<'a> {
 
     /// Records that the task has failed for good.
     pub fn give_up(&self, error: Error, transaction: &mut Transaction) -> Result<()> {
-        match self.task {
+        if self.work.share.is_some() {
+            // Its parent fails with this, and has no reason to try again.
+            let error = Error {
+                kind: ErrorKind::Refused,
+                ..error
+            };
+            return self.end_share(Err(error), transaction).map(drop);
+        }
+        match self.work.task {
             Task::Export(run) => self.fail_run(run, error, transaction),
             Task::Archive(id) | Task::Trust(id) => self.fail_delivery(id, error, transaction),
             // The file stays in Landing, where it is known and does no harm.
@@ -102,6 +115,26 @@ impl<'a> Step<'a> {
         transaction.put_delivery(&delivery)
     }
 
+    fn terms<'t>(
+        &self,
+        sourcefile: &'t Sourcefile,
+        method: TargetMethod,
+        progress: &'t dyn Progress,
+    ) -> Terms<'t> {
+        let Pipeline {
+            find_repeats,
+            deadline,
+            ..
+        } = *self.pipeline;
+        Terms {
+            sourcefile,
+            method,
+            find_repeats,
+            deadline,
+            progress,
+        }
+    }
+
     fn watch(&self, activity: &str) -> Box<dyn Progress> {
         self.pipeline
             .watcher
@@ -109,14 +142,14 @@ impl<'a> Step<'a> {
     }
 
     /// Writes a record that is too large for metadata, under a name of its own.
-    fn put_state<T: Serialize>(&self, kind: &str, record: &T) -> Result<Option<Location>> {
+    fn put_state<T: Serialize>(&self, kind: &str, record: &T) -> Result<Location> {
         let at = Zone::State.at(format!(
             "{kind}/{}/{}.json",
             self.source.folder(),
             Uuid::now_v7().simple()
         ));
         self.platform.objects.put_record(&at, record)?;
-        Ok(Some(at))
+        Ok(at)
     }
 }
 

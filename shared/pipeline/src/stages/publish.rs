@@ -3,15 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use sluss_dls::{Commit, Manifest, Rebuilt, publish_rejects, publish_rows, rebuild};
+use sluss_dls::{Commit, Manifest, Rebuild, publish_rejects, publish_rows, rebuild};
 use sluss_lake::WriteMode;
-use sluss_platform::Stage;
+use sluss_platform::{Flow, Stage};
 use sluss_spec::contract::Contract;
 use sluss_spec::definitions::{Sourcefile, TargetMethod};
-use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
+use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, Location, SourceState};
 use sluss_spec::{Error, Result};
 
-use super::{Step, method_for};
+use super::resume::Basis;
+use super::{Ending, Step, method_for};
 use crate::store::{Stored, Transaction, keys};
 use crate::work::{Lane, Task};
 
@@ -28,7 +29,7 @@ struct Waiting {
 }
 
 impl Step<'_> {
-    pub(super) fn publish(&self, transaction: &mut Transaction) -> Result<()> {
+    pub(super) fn publish(&self, transaction: &mut Transaction) -> Result<Ending> {
         let Waiting {
             mut deliveries,
             wants_rebuild,
@@ -43,12 +44,13 @@ impl Step<'_> {
         };
         let mut rebuilt = Deliveries::new();
         if wants_rebuild || deliveries.values().any(is_trusted) {
-            rebuilt = self.publish_rows(
-                &mut commit,
-                &mut source.record,
-                &mut deliveries,
-                wants_rebuild,
-            )?;
+            rebuilt = match self
+                .publish_rows(&mut commit, &mut source, &mut deliveries, wants_rebuild)?
+                .done()
+            {
+                Ok(rebuilt) => rebuilt,
+                Err(unfinished) => return Ok(unfinished),
+            };
         }
         // The rejects of one that is being validated again come with that validation.
         let is_settled =
@@ -64,7 +66,7 @@ impl Step<'_> {
                 .collect::<Vec<_>>(),
         )?;
         if commit.tables != tables {
-            source.record.tables = self.put_state("tables", &commit.tables)?;
+            source.record.tables = Some(self.put_state("tables", &commit.tables)?);
             self.announce(&mut source.record, commit.now, transaction)?;
         }
 
@@ -83,7 +85,7 @@ impl Step<'_> {
             }
             transaction.put_delivery(delivery)?;
         }
-        transaction.put_source(&source)
+        transaction.put_source(&source).map(Flow::Done)
     }
 
     pub(super) fn fail_publish(&self, error: Error, transaction: &mut Transaction) -> Result<()> {
@@ -127,10 +129,13 @@ impl Step<'_> {
     fn publish_rows(
         &self,
         commit: &mut Commit,
-        source: &mut SourceState,
+        Stored {
+            record: source,
+            seen,
+        }: &mut Stored<SourceState>,
         waiting: &mut Deliveries,
         wants_rebuild: bool,
-    ) -> Result<Deliveries> {
+    ) -> Result<Flow<Deliveries, Location>> {
         let sourcefile = self.store.sourcefile(self.source)?;
         let stored_contract = self.store.contract(source)?;
         let contract = if wants_rebuild {
@@ -151,36 +156,46 @@ impl Step<'_> {
         else {
             return self
                 .empty_tables(commit, source, &stored_contract)
-                .map(|()| Deliveries::new());
+                .map(|()| Flow::Done(Deliveries::new()));
         };
 
-        let mut usable = Vec::new();
-        for Stored { record, .. } in members.values() {
-            let is_fresh = record.state == DeliveryState::Trusted && !wants_rebuild;
-            let manifest = is_fresh
-                .then(|| Manifest::of(commit.objects, record))
-                .transpose()?;
-            usable.push((record.clone(), manifest.map(|manifest| manifest.generation)));
-        }
         let generation = contract.generation;
+        let ids: Vec<_> = members
+            .values()
+            .map(|member| (member.record.id, member.record.validations))
+            .collect();
+        let basis = Basis::of(&(&sourcefile, &source.contract, wants_rebuild, ids))?;
+        let so_far = match self.resume(&basis)? {
+            Some((so_far, _)) => so_far,
+            None => Rebuild::new(contract, self.usable(&members, wants_rebuild)?),
+        };
         let progress = self.watch("to Published");
-        let Rebuilt {
+        let terms = self.terms(&sourcefile, method, progress.as_ref());
+        let Rebuild {
             contract,
             deliveries,
-        } = rebuild(
-            self.platform,
-            &sourcefile,
-            method,
-            contract,
-            usable,
-            self.pipeline.find_repeats,
-            progress.as_ref(),
-        )?;
+            ..
+        } = match rebuild(self.platform, terms, so_far)? {
+            Flow::Done(rebuilt) => rebuilt,
+            Flow::Paused(unfinished) | Flow::Split(unfinished, _) => {
+                return Ok(Flow::Paused(self.save(&basis, unfinished)?));
+            }
+        };
         if contract.generation != generation && !rebuilds && method == TargetMethod::Transaction {
             // Validating a waiting delivery again has outdated the published ones as well.
-            source.contract = self.put_state("contracts", &contract)?;
-            return self.publish_rows(commit, source, waiting, wants_rebuild);
+            source.contract = Some(self.put_state("contracts", &contract)?);
+            let mut widened = Transaction::default();
+            widened.put_source(&Stored {
+                record: source.clone(),
+                seen: seen.clone(),
+            })?;
+            self.lease.commit(widened)?;
+            return Err(Error::conflict("the contract has widened"));
         }
+        let deliveries: Vec<Delivery> = deliveries
+            .into_iter()
+            .map(|(delivery, _)| delivery)
+            .collect();
 
         let overwrites = rebuilds || method == TargetMethod::Overwrite;
         publish_rows(
@@ -194,7 +209,7 @@ impl Step<'_> {
             &deliveries,
         )?;
         if contract != stored_contract {
-            source.contract = self.put_state("contracts", &contract)?;
+            source.contract = Some(self.put_state("contracts", &contract)?);
         }
         let newest = deliveries.last().map_or(0, |delivery| delivery.id);
         commit.tables.since = if method == TargetMethod::Overwrite {
@@ -228,7 +243,25 @@ impl Step<'_> {
                 },
             );
         }
-        Ok(members)
+        Ok(Flow::Done(members))
+    }
+
+    /// Each member with the generation that its Trusted files can be used under, if any.
+    fn usable(
+        &self,
+        members: &Deliveries,
+        wants_rebuild: bool,
+    ) -> Result<Vec<(Delivery, Option<u32>)>> {
+        let usable = |member: &Stored<Delivery>| {
+            let is_fresh = is_trusted(member) && !wants_rebuild;
+            let manifest =
+                is_fresh.then(|| Manifest::of(self.platform.objects.as_ref(), &member.record));
+            Ok((
+                member.record.clone(),
+                manifest.transpose()?.map(|manifest| manifest.generation),
+            ))
+        };
+        members.values().map(usable).collect()
     }
 
     /// The deliveries whose rows the commit writes, and by which method. `rebuilds_since` adds
@@ -280,7 +313,7 @@ impl Step<'_> {
             publish_rows(commit, contract, WriteMode::Overwrite, &[])?;
         }
         commit.tables.since = 0;
-        source.contract = self.put_state("contracts", &contract.afresh())?;
+        source.contract = Some(self.put_state("contracts", &contract.afresh())?);
         source.newest = None;
         source.rebuild_problem = None;
         Ok(())

@@ -1,10 +1,11 @@
-use sluss_dls::{Trust, Trusted, trust};
-use sluss_platform::Expect;
+use sluss_dls::{Checkpoint, Trust, Trusted, trust, trust_share};
+use sluss_platform::{Expect, Flow};
 use sluss_spec::Result;
 use sluss_spec::definitions::TargetMethod;
 use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
 
-use super::{Step, method_for};
+use super::resume::Basis;
+use super::{Ending, Step, method_for};
 use crate::decisions::try_again;
 use crate::store::{Stored, Transaction, keys};
 use crate::work::{Task, Work};
@@ -13,17 +14,19 @@ use crate::work::{Task, Work};
 const MOST_SUPERSEDED: usize = 30;
 
 impl Step<'_> {
-    pub(super) fn trust(&self, id: DeliveryId, transaction: &mut Transaction) -> Result<()> {
+    pub(super) fn trust(&self, id: DeliveryId, transaction: &mut Transaction) -> Result<Ending> {
         let mut delivery = self.store.stored_delivery(self.source, id)?;
         if delivery.record.state != DeliveryState::Archived {
-            return Ok(());
+            return self.drop_share(transaction);
         }
         let sourcefile = self.store.sourcefile(self.source)?;
         let mut source = self.store.stored_source(self.source)?;
         let method = method_for(&delivery.record, &sourcefile, &source.record);
         let newest = source.record.newest;
 
-        let passed_over = if !sourcefile.active {
+        let passed_over = if self.work.share.is_some() {
+            None
+        } else if !sourcefile.active {
             Some(DeliveryState::Inactive)
         } else if method == TargetMethod::Overwrite && self.is_outdated(&delivery.record, newest)? {
             Some(DeliveryState::Superseded)
@@ -32,22 +35,36 @@ impl Step<'_> {
         };
         if let Some(state) = passed_over {
             delivery.record.state = state;
-            return transaction.put_delivery(&delivery);
+            return transaction.put_delivery(&delivery).map(Flow::Done);
         }
 
         let contract = self.store.contract(&source.record)?;
         let rows_before = newest.map(|newest| newest.rows);
         let progress = self.watch(&format!("{} to Trusted", delivery.record.name));
         let job = Trust {
+            terms: self.terms(&sourcefile, method, progress.as_ref()),
             delivery: &delivery.record,
-            sourcefile: &sourcefile,
             contract: &contract,
-            method,
             rows_before,
-            find_repeats: self.pipeline.find_repeats,
-            progress: progress.as_ref(),
+            may_split: true,
         };
-        delivery.record = match trust(self.platform, &job)? {
+        let basis = Basis::of(&(
+            &sourcefile,
+            &source.record.contract,
+            delivery.record.released,
+        ))?;
+        if self.work.share.is_some() {
+            return self.work_share(&basis, transaction, |share| {
+                trust_share(self.platform, &job, share)
+            });
+        }
+        let (mut checkpoint, shares): (Checkpoint, _) = self.resume(&basis)?.unwrap_or_default();
+        checkpoint.join(shares);
+        let trusted = match trust(self.platform, &job, checkpoint)?.done() {
+            Ok(trusted) => trusted,
+            Err(unfinished) => return self.leave(&basis, unfinished),
+        };
+        delivery.record = match trusted {
             Trusted::Held(held) => Delivery {
                 state: DeliveryState::Held,
                 released: false,
@@ -55,7 +72,7 @@ impl Step<'_> {
             },
             Trusted::Accepted(mut accepted, evolved) => {
                 if evolved != contract {
-                    source.record.contract = self.put_state("contracts", &evolved)?;
+                    source.record.contract = Some(self.put_state("contracts", &evolved)?);
                 }
                 let mut rows = accepted
                     .counts
@@ -78,7 +95,9 @@ impl Step<'_> {
         transaction.put_delivery(&delivery)?;
         // Behind the deliveries that have landed so far, so that one commit takes them all.
         let position = self.store.last_delivery_id(self.source)?;
-        transaction.add_work(&Work::behind(self.source, Task::Publish(id), position))
+        transaction
+            .add_work(&Work::behind(self.source, Task::Publish(id), position))
+            .map(Flow::Done)
     }
 
     /// Says so if a file has the bytes of the last one of its name, and else makes it the last one.

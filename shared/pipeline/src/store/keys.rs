@@ -117,6 +117,14 @@ pub fn file_name(source: &SourceId, name: &str) -> Key {
     Key::new(format!("names/{source}"), digest(name))
 }
 
+/// The result of one share of the work that waits at this checkpoint.
+pub fn share(source: &SourceId, checkpoint: &Location, index: u32) -> Key {
+    Key::new(
+        format!("shares/{source}"),
+        format!("{}/{index}", checkpoint.file_name()),
+    )
+}
+
 pub fn lease(lane: &str) -> Key {
     Key::new(format!("leases/{lane}"), "lease")
 }

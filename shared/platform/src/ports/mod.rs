@@ -1,5 +1,6 @@
 mod catalog;
 mod clock;
+mod deadline;
 mod metadata;
 mod objects;
 mod presence;
@@ -9,6 +10,7 @@ mod secrets;
 
 pub use catalog::*;
 pub use clock::*;
+pub use deadline::*;
 pub use metadata::*;
 pub use objects::*;
 pub use presence::*;

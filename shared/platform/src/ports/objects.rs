@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use sluss_spec::records::{self, Location, Zone};
 use sluss_spec::{Context, Result};
 
 /// Keys in Landing that start with this are Sluss's own work in progress, and raise no event.
 pub const RESERVED_PREFIX: &str = "_sluss/";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ObjectInfo {
     /// With its version.
     pub at: Location,

@@ -127,7 +127,42 @@ pub struct Part {
     pub landing: Location,
     /// The size as it arrived.
     pub bytes: u64,
-    pub raw: Option<Location>,
+    pub raw: Option<RawFile>,
+}
+
+/// A part in Raw.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RawFile {
+    pub at: Location,
+    /// Set when it is stored as several gzips, each of this many of its bytes. Their numbers go
+    /// before the `.gz` of `at`.
+    pub piece_bytes: Option<u64>,
+}
+
+impl Part {
+    /// Its objects in Raw, in order.
+    pub fn raw_objects(&self) -> Vec<Location> {
+        let Some(raw) = &self.raw else {
+            return Vec::new();
+        };
+        let starts = (0..self.bytes.max(1))
+            .step_by(raw.piece_bytes.map_or(usize::MAX, |bytes| bytes as usize));
+        starts.map(|start| raw.piece_from(start)).collect()
+    }
+}
+
+impl RawFile {
+    /// The object that holds the bytes from `start` on.
+    pub fn piece_from(&self, start: u64) -> Location {
+        match (self.piece_bytes, self.at.key.strip_suffix(".gz")) {
+            (Some(bytes), Some(stem)) => self
+                .at
+                .zone
+                .at(format!("{stem}.{:04}.gz", start / bytes + 1)),
+            _ => self.at.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ mod revision;
 mod run;
 mod source;
 
-pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, Steps};
+pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, RawFile, Steps};
 pub use location::{Location, Zone};
 pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
 pub use revision::{Content, Revision, Subject};

@@ -10,6 +10,7 @@ use crate::limits::DEFINITION_BYTES;
 use crate::{Error, Result, text};
 
 const OPENING: &str = "${";
+const ESCAPED_OPENING: &str = "$${";
 
 /// Replaces the vars of one file.
 pub struct References<'a> {
@@ -27,7 +28,18 @@ impl<'a> References<'a> {
         }
     }
 
+    /// Where no secret can stand, `$${` is a plain `${`.
     pub fn resolve(&mut self, key: &str, text: &str, takes_secrets: bool) -> Result<String> {
+        if takes_secrets {
+            return self.resolve_unescaped(key, text, true);
+        }
+        let pieces = text
+            .split(ESCAPED_OPENING)
+            .map(|piece| self.resolve_unescaped(key, piece, false));
+        Ok(pieces.collect::<Result<Vec<_>>>()?.join(OPENING))
+    }
+
+    fn resolve_unescaped(&mut self, key: &str, text: &str, takes_secrets: bool) -> Result<String> {
         let mut pieces = text.split(OPENING);
         let mut resolved = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {

@@ -1,0 +1,9 @@
+//! The pipeline as functions run it: under deadlines, with workers that die and events that repeat.
+
+// The support code is not in a test function, but may panic like one.
+#![allow(clippy::unwrap_used)]
+
+mod exports;
+mod faults;
+mod files;
+mod world;
