@@ -9,21 +9,22 @@ use crate::lease::Lease;
 use crate::store::keys;
 use crate::work::{Task, Work};
 
-/// Landing is listed in one minute of so many. Going by the clock takes no write.
-const SWEEP_MINUTES: i64 = 10;
+/// Failed registrations are tried again in one minute of so many. Going by the clock takes no write.
+const REGISTRATION_MINUTES: i64 = 10;
 
 impl Pipeline {
     /// Starts the slots that are due, and finds the work that no message will start. With nothing
-    /// to do, it reads the first page of each index and writes nothing.
+    /// to do, it reads the first page of each index and of Landing, and writes nothing.
     pub fn tick(&self) -> Result<()> {
         let minute = self.platform.clock.now().as_second() / 60;
         let redriven = self.redrive_all();
         let started = self.start_due_slots();
-        let swept = match minute % SWEEP_MINUTES {
-            0 => self.sweep_all_landing().and(self.retry_registrations()),
+        let swept = self.sweep_all_landing();
+        let registered = match minute % REGISTRATION_MINUTES {
+            0 => self.retry_registrations(),
             _ => Ok(()),
         };
-        redriven.and(started).and(swept)
+        redriven.and(started).and(swept).and(registered)
     }
 
     /// Sends a new hint for each lane that has due work and no worker.

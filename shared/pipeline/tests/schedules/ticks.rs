@@ -59,10 +59,10 @@ fn a_file_whose_event_was_lost_is_found_in_landing_once() {
         objects.put(&Zone::Landing.at(key), b"id\n1\n2\n").unwrap();
     }
     rig.lose_messages();
-    rig.pass("02-01T00:09");
+    rig.work();
     assert_eq!(rig.published_rows("files"), 0);
-    rig.tick_at("02-01T00:10");
-    rig.pass("02-01T00:10");
+    rig.tick_at("02-01T00:06");
+    rig.pass("02-01T00:07");
     assert_eq!(rig.published_rows("files"), 2);
     let store = rig.pipeline.store();
     assert_eq!(store.deliveries(&id("files")).unwrap().len(), 1);
