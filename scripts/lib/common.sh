@@ -18,6 +18,16 @@ die() {
 # need PROGRAM WHY
 need() { has "$1" || die "$1 is not on the PATH: $2"; }
 
+# Prints a command as one would type it, then runs it.
+show() {
+  local word line='$'
+  for word in "$@"; do
+    if [[ $word == *' '* ]]; then line+=" \"$word\""; else line+=" $word"; fi
+  done
+  printf '\n%s\n' "$line"
+  "$@"
+}
+
 absolute() {
   case $1 in
     /*) printf '%s\n' "$1" ;;

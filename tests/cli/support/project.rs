@@ -1,10 +1,10 @@
 //! A project in a temporary folder. Unless a test names another, the source is `shop.orders`.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::Value;
@@ -15,7 +15,8 @@ use super::{Database, Outcome, Row, gunzip, pick, python, text};
 
 pub struct Project {
     folder: TempDir,
-    database: OnceCell<Database>,
+    database: OnceLock<Database>,
+    stack: Option<String>,
 }
 
 /// Setting up.
@@ -23,8 +24,16 @@ impl Project {
     pub fn new() -> Self {
         Self {
             folder: TempDir::new().unwrap(),
-            database: OnceCell::new(),
+            database: OnceLock::new(),
+            stack: None,
         }
+    }
+
+    /// Gives `--stack` to every command.
+    #[allow(dead_code, reason = "the stack's tests use it")]
+    pub fn on_stack(self, name: &str) -> Self {
+        let stack = Some(name.to_owned());
+        Self { stack, ..self }
     }
 
     pub fn with_sourcefile(keys: &str) -> Self {
@@ -121,6 +130,7 @@ impl Project {
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sluss"));
         command.current_dir(self.folder());
+        command.args(self.stack.iter().flat_map(|name| ["--stack", name]));
         command.args(words.split_whitespace());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command

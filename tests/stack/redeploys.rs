@@ -1,0 +1,36 @@
+//! Data outlasts changes to the stack, and the stack itself.
+
+use serde_json::json;
+
+use crate::stack::Stack;
+use crate::support::Project;
+
+#[test]
+fn an_updated_stack_and_a_new_one_of_its_name_go_on_with_its_data() {
+    let stack = Stack::deploy(Project::new(), "");
+    let deliver = |id: u64| {
+        stack.drop_file(&format!("shop/orders/{id}.csv"), format!("id\n{id}\n"));
+        stack.await_rows(&["shop.orders"], id);
+        stack.await_empty_landing("");
+    };
+    deliver(1);
+
+    stack
+        .sluss("deploy --yes --parameter MemorySize=2048")
+        .succeeds();
+    deliver(2);
+
+    stack.sluss("destroy --yes").succeeds();
+    stack.sluss("tables").fails();
+    stack.drop_file("shop/orders/3.csv", "id\n3\n");
+    stack.sluss("deploy --yes").succeeds();
+    stack.await_rows(&["shop.orders"], 3);
+
+    stack
+        .sluss("deploy --yes --parameter MemorySize=2048")
+        .succeeds();
+    deliver(4);
+    assert_eq!(stack.orders(), json!([[1], [2], [3], [4]]));
+    assert_eq!(stack.states(), ["published"; 4]);
+    stack.assert_pyiceberg_agrees();
+}
