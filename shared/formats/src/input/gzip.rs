@@ -92,3 +92,29 @@ impl<R: Read> Read for Expanding<R> {
         Ok(count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expansion_is_free_up_to_a_gibibyte_and_then_bounded() {
+        assert_eq!(Expanding::new(io::empty(), 1000).bytes_left, 1 << 30);
+        assert_eq!(
+            Expanding::new(io::empty(), 2_000_000).bytes_left,
+            2_000_000_000
+        );
+
+        let mut gzip = Vec::new();
+        compress(io::repeat(0).take(5000), 1, |_| (), &mut gzip).unwrap();
+        let expand = |bytes_left| {
+            let mut expanding = Expanding {
+                bytes_left,
+                ..Expanding::new(gzip.as_slice(), 0)
+            };
+            io::copy(&mut expanding, &mut io::sink()).map_err(Error::from)
+        };
+        assert_eq!(expand(5000), Ok(5000));
+        assert!(expand(4999).unwrap_err().message.contains("past the limit"));
+    }
+}
