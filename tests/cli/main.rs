@@ -22,6 +22,7 @@ mod profile;
 mod pull;
 mod query;
 mod random;
+mod rebuilds;
 mod schedules;
 mod serve;
 mod support;

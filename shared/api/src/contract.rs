@@ -39,7 +39,7 @@ impl Project {
         } else {
             self.infer(&sourcefile, samples)?
         };
-        if contract.nodes.is_empty() {
+        if contract.to_fields().is_empty() {
             return Err(
                 Error::refused(format!("{source} has no fields yet")).remedy(format!(
                     "infer them from files: sluss contract {source} FILE..."

@@ -44,6 +44,28 @@ pub fn for_rejects(
     ))
 }
 
+/// A release covers the rejects that were known then, and no more.
+pub fn for_new_rejects(
+    before: &Delivery,
+    now: &Delivery,
+    sourcefile: &Sourcefile,
+) -> Option<Error> {
+    let (known, counts) = (before.counts.as_ref()?.rejected, now.counts.as_ref()?);
+    let is_worse = counts.rejected > known
+        && is_past(
+            counts.rejected,
+            counts.read,
+            sourcefile.max_rejected_percent,
+        );
+    is_worse.then(|| {
+        Error::data(format!(
+            "it was released with {}, and would now have {}",
+            count(known, "reject"),
+            thousands(counts.rejected)
+        ))
+    })
+}
+
 /// For an `OVERWRITE` of a table that has `rows_before`.
 pub fn for_shrinking(
     delivery: &Delivery,

@@ -69,8 +69,12 @@ pub fn publish_rows(
 }
 
 /// Puts the rejects of `deliveries` in place of any from an earlier validation. A skipped delivery
-/// has none. The table is made at the first reject.
-pub fn publish_rejects(commit: &mut Commit, deliveries: &[Delivery]) -> Result<()> {
+/// has none, nor have those before `kept_from`. The table is made at the first reject.
+pub fn publish_rejects(
+    commit: &mut Commit,
+    deliveries: &[Delivery],
+    kept_from: DeliveryId,
+) -> Result<()> {
     let Commit {
         objects,
         source,
@@ -87,11 +91,13 @@ pub fn publish_rejects(commit: &mut Commit, deliveries: &[Delivery]) -> Result<(
         .collect();
 
     let (mut mode, mut files) = (WriteMode::Append, Vec::new());
-    if let Some(previous) = previous.filter(|_| !outdated.is_empty()) {
+    if let Some(previous) = previous.filter(|_| !outdated.is_empty() || kept_from > 1) {
         let (stale, kept): (Vec<_>, Vec<_>) = StoredTable::open(objects, previous)?
             .data_files()?
             .into_iter()
-            .partition(|file| delivery_of(file).is_some_and(|id| outdated.contains(&id)));
+            .partition(|file| {
+                delivery_of(file).is_some_and(|id| id < kept_from || outdated.contains(&id))
+            });
         if !stale.is_empty() {
             (mode, files) = (WriteMode::Overwrite, kept);
         }

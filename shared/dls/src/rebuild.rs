@@ -1,5 +1,7 @@
 //! Validates deliveries again from Raw, until all are written under one generation of the contract.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use sluss_formats::Checkpoint;
 use sluss_platform::{Flow, Platform};
@@ -7,7 +9,7 @@ use sluss_spec::contract::Contract;
 use sluss_spec::records::Delivery;
 use sluss_spec::{Error, Result};
 
-use crate::{Terms, Trust, Trusted, trust};
+use crate::{Terms, Trust, Trusted, holds, trust};
 
 #[derive(Serialize, Deserialize)]
 pub struct Rebuild {
@@ -17,6 +19,8 @@ pub struct Rebuild {
     /// The index of the delivery that is being validated, and how far that has come.
     next: usize,
     checkpoint: Checkpoint,
+    /// Those that do not fit the contract as it is now, by index. A later one may widen it.
+    unfit: BTreeMap<usize, Error>,
 }
 
 impl Rebuild {
@@ -26,13 +30,17 @@ impl Rebuild {
             deliveries,
             next: 0,
             checkpoint: Checkpoint::default(),
+            unfit: BTreeMap::new(),
         }
     }
 
     /// One delivery can widen a type that those before it were written with, so this goes round
     /// until none is stale. Types only widen, so it ends.
     fn next_stale(&self) -> Option<usize> {
-        let is_stale = |index: &usize| self.deliveries[*index].1 != Some(self.contract.generation);
+        let is_stale = |index: &usize| {
+            self.deliveries[*index].1 != Some(self.contract.generation)
+                && !self.unfit.contains_key(index)
+        };
         (self.next..self.deliveries.len())
             .chain(0..self.next)
             .find(is_stale)
@@ -58,16 +66,28 @@ pub fn rebuild(
             may_split: false,
         };
         match trust(platform, &job, std::mem::take(&mut at.checkpoint))? {
-            Flow::Done(Trusted::Accepted(validated, evolved)) => {
+            Flow::Done(Trusted::Accepted(mut validated, evolved)) => {
+                if let Some(problem) =
+                    holds::for_new_rejects(job.delivery, &validated, terms.sourcefile)
+                {
+                    validated.problem = Some(problem);
+                    at.unfit.insert(index, cannot_rebuild(validated));
+                    continue;
+                }
+                if evolved != at.contract {
+                    at.unfit.clear();
+                }
                 at.deliveries[index] = (validated, Some(evolved.generation));
                 at.contract = evolved;
             }
-            Flow::Done(Trusted::Held(held)) => return Err(cannot_rebuild(held)),
+            Flow::Done(Trusted::Held(held)) => drop(at.unfit.insert(index, cannot_rebuild(held))),
             Flow::Paused(checkpoint) => return Ok(Flow::Paused(Rebuild { checkpoint, ..at })),
             Flow::Split(..) => return Err(Error::internal("a rebuild was split")),
         }
     }
-    Ok(Flow::Done(at))
+    at.unfit
+        .pop_first()
+        .map_or(Ok(Flow::Done(at)), |(_, error)| Err(error))
 }
 
 fn cannot_rebuild(held: Delivery) -> Error {

@@ -254,6 +254,12 @@ fn is_header_below_titles(lines: &[Line], index: usize, delimiter_is_certain: bo
     if !looks_like_header || !titles.iter().all(is_title) || agreement(&lines[index..]) < 80 {
         return false;
     }
+    // Most rows fit the first line, so it is the header and this is a row with a cell too many.
+    let is_ragged_row =
+        titles[0].filled() > 1 && titles[0].cells.len() < width && agreement(lines) >= 50;
+    if is_ragged_row && !header.follows_blank {
+        return false;
+    }
     // A column of values under a cell that is not one.
     let names_values = (0..width).any(|column| {
         let mut cells = rows

@@ -26,7 +26,8 @@ pub struct Evolved {
 pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Result<Evolved> {
     let mut contract = stored.declare(sourcefile);
     // The first delivery makes an inferred contract, whatever is to happen to drift after it.
-    let grows = sourcefile.drift_rule() == OnDrift::Evolve || contract.nodes.is_empty();
+    let grows = sourcefile.drift_rule() == OnDrift::Evolve
+        || contract.nodes.iter().all(|node| node.is_dormant);
     let mut walk = Walk {
         sourcefile,
         survey,
@@ -80,7 +81,7 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
     }
     if !unknown.is_empty() {
         let finding = format!("the contract lacks {}", summary(&unknown));
-        if sourcefile.drift_rule() == OnDrift::Hold || shares_no_key {
+        if sourcefile.drift_rule() == OnDrift::Hold {
             let remedy = "add them to the sourcefile's fields, or set onDrift: evolve";
             hold = Some(Error::data(finding).remedy(remedy));
         } else {
@@ -95,6 +96,13 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
         hold = Some(
             Error::data(message).remedy("have the file sent with them, or mend their fieldKey"),
         );
+    }
+    // Its keys are not shown, because without a header they are a row's values.
+    if shares_no_key {
+        notices.clear();
+        hold = Some(Error::data("it has none of the contract's fields").remedy(
+            "see that it is the right file and has its header, or mend the sourcefile's fields",
+        ));
     }
     Ok(Evolved {
         contract: contract.settle(stored, &sourcefile.source_filename)?,
@@ -173,7 +181,7 @@ impl Walk<'_> {
             let absent = nodes
                 .iter()
                 .zip(present)
-                .filter(|(node, present)| !present && node.is_required());
+                .filter(|(node, present)| !present && !node.is_dormant && node.is_required());
             self.found
                 .missing
                 .extend(absent.map(|(node, _)| quoted(&format!("{parent}{}", node.key()))));
@@ -197,6 +205,7 @@ impl Walk<'_> {
     }
 
     fn node(&mut self, node: &mut Node, shape: &Shape, path: &str) -> Result<()> {
+        node.wake();
         if node.field.exclude_field {
             return Ok(());
         }

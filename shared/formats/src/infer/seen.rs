@@ -35,6 +35,8 @@ struct Numbers {
     any_fraction: bool,
     any_past_integer: bool,
     any_grouped: bool,
+    /// As in `1.234,50`, which shows what both marks mean.
+    any_with_both_marks: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -245,7 +247,11 @@ impl Seen {
         // 101,102,103 may be a list, and 192.168.100.200 an address.
         let numbers = &self.numbers[winner];
         let may_be_a_list = numbers.any_grouped && !numbers.any_fraction && !rules.is_fixed;
-        (MARKS[winner], in_doubt || may_be_a_list)
+        // A stray 12,50 must not make thousands of every 1.250.
+        let rests_on_a_few = numbers.any_grouped
+            && !numbers.any_with_both_marks
+            && self.marks.either >= self.marks.only[winner].max(1);
+        (MARKS[winner], in_doubt || may_be_a_list || rests_on_a_few)
     }
 
     fn order(&self, rules: &Rules) -> (Option<DateOrder>, bool) {
@@ -329,6 +335,8 @@ fn widest(first: DataType, second: DataType) -> DataType {
         _ if second.promotes_to(first) => first,
         _ if first.promotes_to(second) => second,
         (.., Some((first, second))) => decimal(first.0.max(second.0), first.1.max(second.1), 0),
+        // Bytes hold any text, and not the other way round.
+        (DataType::Binary, ..) => first,
         (Date, Timestamp, _) | (Timestamp, Date, _) => Timestamp,
         _ => DataType::TEXT,
     }
@@ -370,6 +378,7 @@ impl Numbers {
             any_fraction: number.has_fraction,
             any_past_integer: number.scale() > 0 || number.to_integer().is_none(),
             any_grouped: number.is_grouped,
+            any_with_both_marks: number.is_grouped && number.has_fraction,
         }
     }
 
@@ -380,6 +389,7 @@ impl Numbers {
         self.any_fraction |= other.any_fraction;
         self.any_past_integer |= other.any_past_integer;
         self.any_grouped |= other.any_grouped;
+        self.any_with_both_marks |= other.any_with_both_marks;
     }
 }
 
@@ -463,7 +473,8 @@ mod tests {
 
     #[test]
     fn doubt_names_the_setting_that_decides() {
-        let cases: [(&[&str], &str); 4] = [
+        let cases: [(&[&str], &str); 5] = [
+            (&["1.250", "3.125", "12,50"], "decimalSeparator"),
             (&["03/04/2026"], "dateFormat"),
             (&["13/04/26"], "dateFormat"),
             (&["1,234", "750"], "decimalSeparator"),

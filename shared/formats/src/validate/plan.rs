@@ -156,7 +156,7 @@ impl Builder<'_> {
         for (node, _) in nodes
             .iter()
             .zip(is_matched)
-            .filter(|(_, is_matched)| !is_matched)
+            .filter(|(node, is_matched)| !is_matched && !node.is_dormant)
         {
             let route = self.route(node, None, table, parent);
             routes.0.insert(node.key().to_owned(), route);

@@ -45,6 +45,7 @@ pub struct Reject {
     pub record: usize,
     field: Option<Label>,
     reason: String,
+    is_null: bool,
     value: Option<String>,
     original: Option<String>,
 }
@@ -78,6 +79,7 @@ pub fn rejects(plan: &Plan, batch: &Batch) -> Vec<Reject> {
             record,
             field: first.field.clone(),
             reason,
+            is_null: first.cell.is_null(),
             value: shows_value
                 .then(|| str::from_utf8(bytes).map_or_else(|_| hex(bytes), str::to_owned)),
             original: (!plan.excludes_fields).then(|| batch.original(record)),
@@ -99,7 +101,8 @@ impl Reject {
                 "the value".to_owned()
             }
             Some(value) => quoted(value),
-            None => "NULL".to_owned(),
+            None if self.is_null => "NULL".to_owned(),
+            None => "the value".to_owned(),
         };
         format!(
             "row {row}, {}: {value} {}",

@@ -59,12 +59,16 @@ impl Step<'_> {
             .values()
             .filter(is_settled)
             .chain(rebuilt.values());
-        publish_rejects(
-            &mut commit,
-            &touched
-                .map(|stored| stored.record.clone())
-                .collect::<Vec<_>>(),
-        )?;
+        let touched: Vec<Delivery> = touched.map(|stored| stored.record.clone()).collect();
+        // Those of overwritten deliveries are not validated again, and may hold a field that has
+        // been excluded since.
+        let is_new_generation = commit.tables.generation != tables.generation;
+        let kept_from = if is_new_generation {
+            commit.tables.since
+        } else {
+            0
+        };
+        publish_rejects(&mut commit, &touched, kept_from)?;
         if commit.tables != tables {
             source.record.tables = Some(self.put_state("tables", &commit.tables)?);
             self.announce(&mut source.record, commit.now, transaction)?;

@@ -1,5 +1,5 @@
 use sluss_dls::{Checkpoint, Trust, Trusted, trust, trust_share};
-use sluss_platform::{Expect, Flow};
+use sluss_platform::{Expect, Flow, Key};
 use sluss_spec::Result;
 use sluss_spec::definitions::TargetMethod;
 use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
@@ -109,12 +109,18 @@ impl Step<'_> {
         source: &SourceState,
         transaction: &mut Transaction,
     ) -> Result<Option<DeliveryState>> {
-        if delivery.digest.is_none() {
+        let Some(digest) = &delivery.digest else {
             return Ok(None);
-        }
+        };
         let key = keys::file_name(self.source, &delivery.name);
+        let content_key = keys::file_content(self.source, &delivery.name, digest);
         let last = self.store.get::<DeliveryId>(&key)?.map(|last| last.record);
-        if let Some(of) = last.filter(|last| *last != delivery.id) {
+        let namesakes = [last, self.namesake(delivery, &content_key)?];
+        for of in namesakes
+            .into_iter()
+            .flatten()
+            .filter(|of| *of != delivery.id)
+        {
             let earlier = self.store.stored_delivery(self.source, of)?;
             let is_overwritten = method == TargetMethod::Overwrite
                 && source.newest.is_some_and(|newest| newest.delivery > of);
@@ -131,6 +137,7 @@ impl Step<'_> {
         }
         if last.is_none_or(|last| last < delivery.id) {
             transaction.put(key, Expect::Anything, &delivery.id)?;
+            transaction.put(content_key, Expect::Anything, &delivery.id)?;
         }
         Ok(None)
     }
@@ -138,6 +145,23 @@ impl Step<'_> {
     fn is_outdated(&self, delivery: &Delivery, newest: Option<Accepted>) -> Result<bool> {
         let newest = newest.map(|newest| self.store.delivery(self.source, newest.delivery));
         Ok((newest.transpose()?).is_some_and(|newest| delivery.is_older_than(&newest)))
+    }
+
+    /// How many of its folders a file is named with depends on the files loaded with it. So
+    /// `jan/o.csv` also repeats `o.csv` and `2027/jan/o.csv`, while those are the last of their names.
+    fn namesake(&self, delivery: &Delivery, content_key: &Key) -> Result<Option<DeliveryId>> {
+        let Some(Stored { record: id, .. }) = self.store.get::<DeliveryId>(content_key)? else {
+            return Ok(None);
+        };
+        let name = self.store.delivery(self.source, id)?.name;
+        let ends_as = |long: &str, short: &str| long.ends_with(&format!("/{short}"));
+        if !ends_as(&name, &delivery.name) && !ends_as(&delivery.name, &name) {
+            return Ok(None);
+        }
+        let last = self
+            .store
+            .get::<DeliveryId>(&keys::file_name(self.source, &name))?;
+        Ok(last.map(|last| last.record).filter(|last| *last == id))
     }
 
     fn supersede_before(&self, newer: &Delivery, transaction: &mut Transaction) -> Result<()> {

@@ -117,6 +117,15 @@ pub fn file_name(source: &SourceId, name: &str) -> Key {
     Key::new(format!("names/{source}"), digest(name))
 }
 
+/// The last delivery with these bytes and this file name, whatever folders its name starts with.
+pub fn file_content(source: &SourceId, name: &str, content: &str) -> Key {
+    let file_name = name.rsplit('/').next().unwrap_or_default();
+    Key::new(
+        format!("contents/{source}"),
+        digest(&format!("{content}/{file_name}")),
+    )
+}
+
 /// The result of one share of the work that waits at this checkpoint.
 pub fn share(source: &SourceId, checkpoint: &Location, index: u32) -> Key {
     Key::new(

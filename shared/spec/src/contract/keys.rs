@@ -15,7 +15,9 @@ pub fn match_keys<'a>(
     let loose_keys = sole_owners(keys.clone());
     let loosely = |key: &str| {
         let folded = fold(key);
-        loose_keys[&folded].and(*loose_nodes.get(&folded)?)
+        let node = (*loose_nodes.get(&folded)?)?;
+        // No other spelling of an excluded key may bring its values in.
+        (loose_keys[&folded].is_some() || nodes[node].field.exclude_field).then_some(node)
     };
     keys.map(|key| exact.get(key).copied().or_else(|| loosely(key)))
         .collect()

@@ -45,6 +45,9 @@ pub struct Node {
     pub field: Field,
     pub standing: Standing,
     pub children: Vec<Node>,
+    /// Not seen since the tables were built anew. It has no column, but keeps its name, and stays
+    /// excluded or sensitive.
+    pub is_dormant: bool,
     id: i32,
     /// A value's column, or a list's table.
     name: Option<names::Assigned>,
@@ -83,6 +86,21 @@ impl Node {
         self.field.required || self.field.key_order > 0
     }
 
+    /// Starts its inference over, if it is dormant.
+    pub fn wake(&mut self) {
+        if std::mem::take(&mut self.is_dormant) {
+            (self.field.level, self.field.data_type) = (None, None);
+        }
+    }
+
+    fn to_dormant(&self) -> Self {
+        Self {
+            is_dormant: true,
+            children: self.children.iter().map(Self::to_dormant).collect(),
+            ..self.clone()
+        }
+    }
+
     fn is_undecided(&self) -> bool {
         self.field.level.is_none() && self.field.data_type.is_none()
     }
@@ -94,7 +112,7 @@ impl Node {
 
     fn to_field(&self) -> Field {
         Field {
-            fields: self.children.iter().map(Self::to_field).collect(),
+            fields: fields_of(&self.children),
             ..self.field.clone()
         }
     }
@@ -128,20 +146,29 @@ impl Contract {
         Ok(self)
     }
 
-    /// An empty contract that follows this one, for tables that are built anew.
+    /// The contract to build the tables anew from, in which every field has yet to be seen.
     pub fn afresh(&self) -> Self {
         Self {
             version: self.version + 1,
             generation: self.generation + 1,
             last_id: self.last_id,
-            ..Self::default()
+            technical: BTreeSet::new(),
+            nodes: self.nodes.iter().map(Node::to_dormant).collect(),
         }
     }
 
     /// The contract as a user would declare it.
     pub fn to_fields(&self) -> Vec<Field> {
-        self.nodes.iter().map(Node::to_field).collect()
+        fields_of(&self.nodes)
     }
+}
+
+fn fields_of(nodes: &[Node]) -> Vec<Field> {
+    nodes
+        .iter()
+        .filter(|node| !node.is_dormant)
+        .map(Node::to_field)
+        .collect()
 }
 
 fn declare_level(stored: &[Node], declared: &[Field], keeps_inferred: bool) -> Vec<Node> {
@@ -165,7 +192,8 @@ fn declare_level(stored: &[Node], declared: &[Field], keeps_inferred: bool) -> V
     nodes
 }
 
-fn declare_node(known: Node, declared: &Field, keeps_inferred: bool) -> Node {
+fn declare_node(mut known: Node, declared: &Field, keeps_inferred: bool) -> Node {
+    known.wake();
     let mut field = Field {
         fields: Vec::new(),
         ..declared.clone()
@@ -229,7 +257,9 @@ fn number(nodes: &mut [Node], before: &[Node], last_id: &mut i32) -> bool {
         if !continues {
             *last_id += 1;
             node.id = *last_id;
-            kept_files &= old.is_none_or(|old| old.is_undecided() && !old.field.exclude_field);
+            kept_files &= old.is_none_or(|old| {
+                old.is_dormant || (old.is_undecided() && !old.field.exclude_field)
+            });
         }
         let old_children = old.map_or(&[][..], |old| &old.children);
         kept_files &= number(&mut node.children, old_children, last_id);

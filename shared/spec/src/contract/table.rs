@@ -222,7 +222,10 @@ impl Builder<'_> {
 
 /// The values and lists of one table, with their paths.
 fn flatten<'a>(nodes: &'a [Node], path: &str, members: &mut Vec<(&'a Node, String)>) {
-    for node in nodes.iter().filter(|node| !node.field.exclude_field) {
+    for node in nodes
+        .iter()
+        .filter(|node| !node.field.exclude_field && !node.is_dormant)
+    {
         let path = path_to(path, node);
         match node.field.level {
             Some(Level::Object) => flatten(&node.children, &path, members),
