@@ -63,3 +63,20 @@ fn an_export_fans_out_over_many_invocations_with_every_row_once() {
     assert_resumed_in_little_memory(&stack, &["to Landing", "to Trusted"]);
     stack.await_empty_landing("");
 }
+#[test]
+fn rows_of_200_kilobytes_load_twice_in_little_memory() {
+    const ROWS: u64 = 300;
+    let stack = Stack::deploy(Project::new(), "--parameter MaximumConcurrency=2");
+    for (name, last) in [("a.csv", ROWS), ("b.csv", ROWS * 2)] {
+        let mut file = "id,text\n".to_owned();
+        for id in last - ROWS + 1..=last {
+            writeln!(file, "{id},{}", format!("{id:<10}").repeat(20_000)).unwrap();
+        }
+        stack.drop_file(&format!("shop/orders/{name}"), file);
+        stack.await_rows(&["shop.orders"], last);
+    }
+    assert_each_row_once(&stack, ROWS * 2);
+    let texts = "select min(length(text)), bool_and(text[:10]::int = id) from shop.orders";
+    assert_eq!(stack.rows(texts), json!([[200_000, true]]));
+    assert_resumed_in_little_memory(&stack, &[]);
+}
