@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
         type=parse_workloads,
         default=",".join(WORKLOADS),
         metavar="WORKLOAD,...",
-        help="some of %(default)s",
+        help="some of %(default)s; or, by itself, stack",
     )
     option(
         "--postgres",

@@ -5,7 +5,9 @@
 // The emulator runs the zips as local processes.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod commands;
 mod deadlines;
+mod deploys;
 mod drops;
 mod events;
 mod exports;

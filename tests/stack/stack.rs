@@ -48,9 +48,12 @@ pub fn example() -> Project {
 impl Stack {
     /// `options` are those of `sluss deploy`.
     pub fn deploy(project: Project, options: &str) -> Self {
+        Self::deploy_as(format!("test-{:x}", fastrand::u32(..)), project, options)
+    }
+
+    pub fn deploy_as(name: String, project: Project, options: &str) -> Self {
         // Without an emulator, this would deploy to whatever account the machine has.
         variable("SLUSS_TEST_AWS");
-        let name = format!("test-{:x}", fastrand::u32(..));
         let project = project.on_stack(&name);
         project.sluss(&format!("deploy --yes {options}")).succeeds();
 

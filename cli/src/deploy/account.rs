@@ -9,6 +9,7 @@ use sluss_spec::definitions::Settings;
 use sluss_spec::{Error, Result};
 
 use super::parameters::KEPT_KEY;
+use super::template::check_stack_name;
 
 pub struct Account {
     pub(super) aws: Aws,
@@ -28,6 +29,7 @@ pub(super) enum Standing {
 
 impl Account {
     pub fn connect(settings: &Settings, stack_name: &str) -> Result<Self> {
+        check_stack_name(stack_name)?;
         let entry = settings.stacks.get(stack_name);
         let aws = Aws::connect(entry.and_then(|entry| entry.region.as_deref()))?;
         let region = aws.config().region().map(ToString::to_string);

@@ -26,7 +26,6 @@ use crate::versions::{confirm, show};
 
 pub fn deploy(place: &Place, options: &Deploy) -> Result<()> {
     let (name, bars) = (place.stack_name()?, &place.bars);
-    template::check_stack_name(name)?;
     let files = place.files()?;
     files.refuse_passwords()?;
     let given = parameters::given(&files.settings, name, &options.parameters)?;
@@ -100,7 +99,12 @@ pub fn deploy(place: &Place, options: &Deploy) -> Result<()> {
 fn plan_again(project: &Project, files: &Definitions, rules: Rules) -> Result<Plan> {
     let plan = project.plan(files, rules)?;
     if plan.to_string() != Plan::first(files).to_string() || !plan.notices().is_empty() {
-        say("the kept data has definitions, so this is what changes in them:");
+        let what = if plan.has_changes() {
+            "only these change:"
+        } else {
+            "none changes"
+        };
+        say(format!("the kept data has definitions already, and {what}"));
         show(&plan);
     }
     Ok(plan)

@@ -15,7 +15,7 @@ const LONGEST_POLL: Duration = Duration::from_secs(3);
 /// How long work may lie untaken before its hint counts as lost. It doubles with each new hint.
 const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 /// By then the user is told.
-const LONG_PATIENCE: Duration = Duration::from_secs(40);
+const LONG_PATIENCE: Duration = Duration::from_secs(20);
 
 /// The first item of a lane, as long as it stays the first.
 struct Watched {
@@ -74,10 +74,7 @@ impl Pipeline {
             self.watcher.retrying(&message);
         }
         if watched.untaken_since.elapsed() >= watched.patience {
-            if self.time_until_due(&work).is_zero()
-                && Lease::vacancy(&self.platform, lane)?.is_some()
-            {
-                self.hint(std::slice::from_ref(lane))?;
+            if self.hint_untaken(lane)? {
                 if watched.patience == LONG_PATIENCE {
                     self.watcher.notice(&format!(
                         "{}: the {stage} function is not taking its work; see its log. \
@@ -90,5 +87,21 @@ impl Pipeline {
             watched.untaken_since = Instant::now();
         }
         Ok(Some(Watched { work, ..watched }))
+    }
+
+    /// Returns whether work is due and nobody is at any of it.
+    fn hint_untaken(&self, lane: &Lane) -> Result<bool> {
+        let fronts = lane.fronts(&self.store)?;
+        let mut untaken = Vec::new();
+        for front in &fronts {
+            let lane = front.record.lane();
+            if self.time_until_due(&front.record).is_zero()
+                && Lease::vacancy(&self.platform, &lane)?.is_some()
+            {
+                untaken.push(lane);
+            }
+        }
+        self.hint(&untaken)?;
+        Ok(!untaken.is_empty() && untaken.len() == fronts.len())
     }
 }
