@@ -38,7 +38,10 @@ fn a_key_is_decoded_once() {
     stack.await_rows(&["keys.odd"], 2);
     let trace = stack.report("trace keys.odd");
     for (name, id) in [("å b+c%20.csv", 1), ("å b c .csv", 2)] {
-        let delivery = &trace.iter().find(|row| row["name"] == name).unwrap()["delivery"];
+        let delivery = &trace
+            .iter()
+            .find(|row| row["name"] == format!("year=2027/{name}"))
+            .unwrap()["delivery"];
         let rows = stack.rows(&format!(
             "select id from keys.odd where __delivery = {delivery}"
         ));

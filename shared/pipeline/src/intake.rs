@@ -133,16 +133,24 @@ impl Pipeline {
     }
 }
 
+/// A file is named with the folders that its sender put it in, other than the date's. Otherwise
+/// `jan/o.csv` and `feb/o.csv` would be taken for versions of one file.
 fn source_and_name(landed: &Location) -> Option<(SourceId, &str)> {
     let (system, rest) = landed.key.split_once('/')?;
-    let (name, _) = rest.split_once('/')?;
-    let source = format!("{system}.{name}").parse().ok()?;
-    let uploaded = rest
-        .split_once(&format!("/{UPLOAD_FOLDER}"))
-        .and_then(|(_, rest)| rest.split_once('/'));
+    let (source, mut name) = rest.split_once('/')?;
+    let source = format!("{system}.{source}").parse().ok()?;
+    let is_number =
+        |text: &str, digits| text.len() == digits && text.bytes().all(|byte| byte.is_ascii_digit());
+    if let [year, month, day, rest] = name.splitn(4, '/').collect::<Vec<_>>()[..]
+        && is_number(year, 4)
+        && is_number(month, 2)
+        && is_number(day, 2)
+    {
+        name = rest;
+    }
+    let uploaded = name
+        .strip_prefix(UPLOAD_FOLDER)
+        .and_then(|rest| rest.split_once('/'));
     let uploaded = uploaded.filter(|(id, _)| Uuid::try_parse(id).is_ok());
-    Some((
-        source,
-        uploaded.map_or(landed.file_name(), |(_, name)| name),
-    ))
+    Some((source, uploaded.map_or(name, |(_, name)| name)))
 }

@@ -187,3 +187,19 @@ fn a_rebuild_takes_many_invocations_and_shows_the_old_tables_until_it_is_done() 
     assert!(rounds[&Stage::Publish] >= 6, "{rounds:?}");
     world.assert_nothing_is_left();
 }
+
+#[test]
+fn dropped_files_of_one_name_are_told_apart_by_their_folders() {
+    let world = World::new("");
+    for (name, id) in [
+        ("jan/o.csv", 1),
+        ("feb/o.csv", 2),
+        ("2027/01/02/jan/o.csv", 1),
+        ("mar/o.csv", 2),
+    ] {
+        world.drop_file(name, format!("id\n{id}\n"));
+        world.run(&world.pipeline());
+    }
+    let rows = world.query("select __file, id from shop.orders");
+    assert_eq!(rows, ["jan/o.csv|1", "feb/o.csv|2", "mar/o.csv|2"]);
+}
