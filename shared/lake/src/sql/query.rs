@@ -81,11 +81,19 @@ fn stream(
     failures: &Failures,
     sink: &mut dyn RowSink,
 ) -> Result<()> {
-    let failed = |error| failures.wrapped(&error);
     let casts = (shapes.iter().zip(1..)).map(|(shape, position)| {
         format!("CAST(#{position} AS {}) AS c{position}", shape.carrier())
     });
     let carried = format!("SELECT {} FROM ({sql}\n)", joined(casts));
+    let failed = |error: duckdb::Error| {
+        // When another of DuckDB's threads meets the error, a stream may be told only that it was
+        // interrupted. The same query without a stream gives the cause.
+        let cause = error.to_string().contains("Interrupted").then(|| {
+            let whole = format!("SELECT max(hash(COLUMNS(*))) FROM ({carried})");
+            connection.execute_batch(&whole).err()
+        });
+        failures.wrapped(&cause.flatten().unwrap_or(error))
+    };
     let mut statement = connection.prepare(&carried).map_err(failed)?;
     // The driver's iterator panics when a query fails midway, so batches are fetched by `step`.
     drop(statement.stream_arrow([]).map_err(failed)?);

@@ -143,7 +143,8 @@ fn an_unknown_table_names_the_nearest() {
 #[test]
 fn a_failure_after_many_rows_is_reported() {
     let sql = "select if(range < 400000, range, error('too far')) from range(500000)";
-    assert!(Project::new().refusal(sql).message.contains("too far"));
+    let refusal = Project::new().refusal(sql);
+    assert!(refusal.message.contains("too far"), "{refusal}");
 }
 
 #[test]
