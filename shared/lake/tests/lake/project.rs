@@ -36,12 +36,8 @@ pub fn shop() -> Name {
 
 /// Each column is an id, a name and a type.
 pub fn table(name: &str, columns: &[(i32, &str, &str)]) -> Table {
-    let columns = columns.iter().map(|&(id, name, data_type)| Column {
-        id,
-        name: name.to_owned(),
-        data_type: data_type.parse().unwrap(),
-        description: None,
-    });
+    let columns = (columns.iter())
+        .map(|&(id, name, data_type)| Column::new(id, name, data_type.parse().unwrap()));
     Table {
         name: name.to_owned(),
         columns: columns.collect(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::path_to;
 use super::{Contract, Node};
-use crate::definitions::Level;
+use crate::definitions::{Level, is_default};
 use crate::{DataType, Name};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,26 @@ pub struct Column {
     pub data_type: DataType,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// Its field is sensitive, is inside one that is, or holds one that is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive: bool,
+    /// The `fieldDomain` of its field, or else of the nearest object or list around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
+}
+
+impl Column {
+    /// With no description or classification.
+    pub fn new(id: i32, name: &str, data_type: DataType) -> Self {
+        Self {
+            id,
+            name: name.to_owned(),
+            data_type,
+            description: None,
+            sensitive: false,
+            domain: None,
+        }
+    }
 }
 
 /// The columns that Sluss adds, in their order. Each one's number is its field id.
@@ -75,12 +95,7 @@ impl Technical {
     }
 
     fn column(self) -> Column {
-        Column {
-            id: self as i32,
-            name: self.name().to_owned(),
-            data_type: self.data_type(),
-            description: None,
-        }
+        Column::new(self as i32, self.name(), self.data_type())
     }
 }
 
@@ -92,7 +107,7 @@ pub struct Layout {
     pub parent: Option<usize>,
     /// One for each column.
     pub fills: Vec<Fill>,
-    /// The indexes of the columns in this level's own key.
+    /// The indexes of the columns in this level's own key, in `keyOrder`.
     pub key: Vec<usize>,
 }
 
@@ -135,12 +150,35 @@ impl Node {
         self.name.as_ref().map_or("", |assigned| &assigned.name)
     }
 
-    fn column(&self) -> Column {
+    /// Whether it, or any field inside it, is sensitive.
+    pub fn holds_sensitive(&self) -> bool {
+        self.field.sensitive || self.children.iter().any(Self::holds_sensitive)
+    }
+
+    fn column(&self, scope: &Scope) -> Column {
         Column {
-            id: self.id,
-            name: self.name().to_owned(),
-            data_type: self.column_type(),
             description: self.field.description.clone(),
+            sensitive: scope.sensitive || self.holds_sensitive(),
+            domain: scope.domain.clone(),
+            ..Column::new(self.id, self.name(), self.column_type())
+        }
+    }
+}
+
+/// Where a node stands, and the classification that it has there.
+#[derive(Default)]
+struct Scope {
+    path: String,
+    sensitive: bool,
+    domain: Option<String>,
+}
+
+impl Scope {
+    fn of(&self, node: &Node) -> Self {
+        Self {
+            path: path_to(&self.path, node),
+            sensitive: self.sensitive || node.field.sensitive,
+            domain: node.field.field_domain.clone().or(self.domain.clone()),
         }
     }
 }
@@ -153,7 +191,7 @@ impl Contract {
             layouts: Vec::new(),
             keys: HashMap::new(),
         };
-        builder.add_table(source.as_str(), &self.nodes, "", None);
+        builder.add_table(source.as_str(), &self.nodes, &Scope::default(), None);
         builder.layouts
     }
 }
@@ -166,7 +204,13 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_table(&mut self, name: &str, nodes: &[Node], path: &str, list: Option<(usize, &Node)>) {
+    fn add_table(
+        &mut self,
+        name: &str,
+        nodes: &[Node],
+        scope: &Scope,
+        list: Option<(usize, &Node)>,
+    ) {
         let mut layout = Layout {
             table: Table {
                 name: name.to_owned(),
@@ -190,17 +234,21 @@ impl Builder<'_> {
         }
 
         let mut members = Vec::new();
-        flatten(nodes, path, &mut members);
+        flatten(nodes, scope, &mut members);
         let (lists, values): (Vec<_>, Vec<_>) = members
             .into_iter()
             .partition(|(node, _)| node.field.level == Some(Level::List));
-        for (node, path) in values {
+        let mut key = Vec::new();
+        for (node, scope) in values {
+            let column = node.column(&scope);
             if node.field.key_order > 0 {
-                layout.key.push(layout.fills.len());
-                self.keys.insert(path, node.column());
+                key.push((node.field.key_order, layout.fills.len()));
+                self.keys.insert(scope.path, column.clone());
             }
-            layout.push(node.column(), Fill::Field);
+            layout.push(column, Fill::Field);
         }
+        key.sort_unstable();
+        layout.key = key.into_iter().map(|(_, column)| column).collect();
 
         let mut technical = self.technical.clone();
         technical.extend([Technical::Delivery, Technical::Row]);
@@ -214,22 +262,22 @@ impl Builder<'_> {
 
         let index = self.layouts.len();
         self.layouts.push(layout);
-        for (list, path) in lists {
-            self.add_table(list.name(), &list.children, &path, Some((index, list)));
+        for (list, scope) in lists {
+            self.add_table(list.name(), &list.children, &scope, Some((index, list)));
         }
     }
 }
 
-/// The values and lists of one table, with their paths.
-fn flatten<'a>(nodes: &'a [Node], path: &str, members: &mut Vec<(&'a Node, String)>) {
+/// The values and lists of one table.
+fn flatten<'a>(nodes: &'a [Node], within: &Scope, members: &mut Vec<(&'a Node, Scope)>) {
     for node in nodes
         .iter()
         .filter(|node| !node.field.exclude_field && !node.is_dormant)
     {
-        let path = path_to(path, node);
+        let scope = within.of(node);
         match node.field.level {
-            Some(Level::Object) => flatten(&node.children, &path, members),
-            _ => members.push((node, path)),
+            Some(Level::Object) => flatten(&node.children, &scope, members),
+            _ => members.push((node, scope)),
         }
     }
 }
@@ -251,10 +299,10 @@ pub fn rejects_table(source: &Name) -> Table {
         (53, "record", "The record's original text"),
     ];
     let own = own.map(|(id, name, description)| Column {
-        id,
-        name: name.to_owned(),
-        data_type: DataType::TEXT,
         description: Some(description.to_owned()),
+        // In a broken record, any value can stand in any place.
+        sensitive: matches!(name, "value" | "record"),
+        ..Column::new(id, name, DataType::TEXT)
     });
     let technical = [Technical::Delivery, Technical::Row, Technical::File].map(Technical::column);
     Table {
