@@ -73,6 +73,11 @@ pub fn delivery_to(delivery: &Delivery, went_well: fn(String), went_wrong: fn(St
         (DeliveryState::Failed, Some(problem)) => {
             went_wrong(problem.within(format!("{delivery} has failed")).to_string())
         }
+        (DeliveryState::Unmatched, Some(problem)) => went_wrong(
+            problem
+                .within(format!("{delivery} is unmatched"))
+                .to_string(),
+        ),
         _ => went_well(format!("{delivery}: {}", summary(delivery))),
     }
     let Delivery { source, id, .. } = delivery;
@@ -128,7 +133,7 @@ pub fn note(delivery: &Delivery) -> Option<String> {
         DeliveryState::Repeat { of } => format!("a repeat of delivery {of}, so it adds nothing"),
         DeliveryState::Superseded => "superseded by a later delivery".to_owned(),
         DeliveryState::Inactive => "archived only, as the source is inactive".to_owned(),
-        DeliveryState::Held | DeliveryState::Failed => delivery.problem.as_ref()?.message.clone(),
+        state if state.needs_attention() => delivery.problem.as_ref()?.message.clone(),
         _ => return None,
     })
 }

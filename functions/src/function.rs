@@ -110,7 +110,9 @@ impl Function {
             };
             handle(&Invocation {
                 function: self,
-                pipeline: (self.make_pipeline)(platform, report.clone()).until(end),
+                pipeline: (self.make_pipeline)(platform, report.clone())
+                    .unattended()
+                    .until(end),
                 report: &report,
             })
         };
@@ -119,10 +121,7 @@ impl Function {
             let fields = json!({ "kind": error.kind });
             report.log(Level::Error, log::summary(error), fields);
         }
-        for (operation, times) in self.aws.take_requests() {
-            report.count(&operation.to_string(), times);
-        }
-        report.finish();
+        report.finish(self.aws.take_requests());
         answer
     }
 }

@@ -9,6 +9,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sluss_pipeline::Watcher;
+use sluss_platform::aws::RequestCounts;
 use sluss_platform::{Progress, Unwatched};
 use sluss_spec::{Error, SourceId};
 
@@ -45,7 +46,8 @@ impl Report {
         log::write(level, message, [invocation, fields]);
     }
 
-    pub fn finish(&self) {
+    /// The requests are only logged. As metrics they would cost more than they do themselves.
+    pub fn finish(&self, requests: RequestCounts) {
         let counts = self.counts().clone().into_iter();
         let mut metrics: Vec<_> = counts.map(|(name, n)| (name, "Count", n)).collect();
         let milliseconds = self.started.elapsed().as_millis() as u64;
@@ -64,6 +66,8 @@ impl Report {
         for (name, _, value) in metrics {
             fields[name] = value.into();
         }
+        let named = (requests.iter()).map(|(operation, times)| (operation.to_string(), *times));
+        fields["requests"] = Value::from_iter(named);
         self.log(Level::Info, "finished", fields);
     }
 

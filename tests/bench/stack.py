@@ -133,8 +133,7 @@ def totals(lines: list[Line]) -> Counter[str]:
     counts = Counter({"invocations": len(lines)})
     for line in lines:
         counts["function ms"] += line["Duration"]
-        # Requests are named SERVICE.Operation.
-        counts.update({name: count for name, count in line.items() if "." in name})
+        counts.update(line["requests"])
     return counts
 
 

@@ -12,6 +12,7 @@ mod drift;
 mod errors;
 mod files;
 mod holds;
+mod landing;
 mod limits;
 mod names;
 mod nesting;

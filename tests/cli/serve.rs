@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::symlink;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::support::{Project, Running, pick};
 
-fn serve(project: &Project) -> Running {
+pub fn serve(project: &Project) -> Running {
     let mut serving = Running::start(&mut project.command("serve"));
     serving.has_said("serving");
     serving
@@ -22,15 +23,20 @@ fn dropped_files_become_rows_and_what_is_not_for_taking_stays() {
         "shop/orders/.sync/a.csv",
         "shop/orders/a.csv.part",
         "shop/orders/~$a.csv",
-        "shop/stray.csv",
-        "shop/not a name/a.csv",
     ];
     for name in left {
         project.write(&format!("drop/{name}"), "id\n0\n");
     }
-    project.write("drop/shop/orders/1/å b.csv", "id\n1\n");
+    symlink(
+        ".hidden.csv",
+        project.folder().join("drop/shop/orders/link.csv"),
+    )
+    .unwrap();
+    // As a crash leaves one that had been replaced when it was to be removed.
+    project.write("drop/shop/orders/1/.sluss-aside-x/å b.csv", "id\n1\n");
     let mut serving = serve(&project);
     project.write("drop/shop/orders/2/å b.csv", "id\n2\n");
+    serving.has_said("(1/å b.csv): 1 row published");
     serving.has_said("(2/å b.csv): 1 row published");
     project.write("drop/shop/orders/ragged.csv", "id,note\n3,a\n4,b,c\n");
     serving.has_said("(ragged.csv) is held");
@@ -40,16 +46,12 @@ fn dropped_files_become_rows_and_what_is_not_for_taking_stays() {
     assert_eq!(project.orders(), json!([[1], [2]]));
     let is_there = |name: &str| project.folder().join("drop").join(name).exists();
     assert!(left.into_iter().all(is_there));
-    assert!(!is_there("shop/orders/1/å b.csv") && !is_there("shop/orders/ragged.csv"));
+    assert!(!is_there("shop/orders/1/.sluss-aside-x") && !is_there("shop/orders/ragged.csv"));
     assert_eq!(
         fs::read(project.folder().join("drop/.gitignore")).unwrap(),
         b"*\n"
     );
-    for once in [
-        "stray.csv stays where it is",
-        "is not a valid name",
-        "is held",
-    ] {
+    for once in ["link.csv stays where it is", "is held"] {
         assert_eq!(outcome.stderr.matches(once).count(), 1, "{outcome}");
     }
 }

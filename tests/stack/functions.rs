@@ -58,7 +58,8 @@ fn logs_hold_metrics_and_no_cell() {
     let publish = format!("{}-publish", stack.name);
     let published = || {
         let mut lines = stack.log().into_iter();
-        lines.find(|line| line["Function"] == *publish && line["S3.CopyObject"].is_u64())
+        lines
+            .find(|line| line["Function"] == *publish && line["requests"]["S3.CopyObject"].is_u64())
     };
     stack.await_that("publishing has been logged", || published().is_some());
     let line = published().unwrap();
@@ -66,11 +67,8 @@ fn logs_hold_metrics_and_no_cell() {
         .as_array()
         .unwrap();
     let declared = Vec::from_iter(declared.iter().map(|metric| text(&metric["Name"])));
-    for name in ["MessagesHandled", "Duration", "PeakMemory", "S3.CopyObject"] {
-        assert!(
-            declared.iter().any(|known| known == name),
-            "{name} in {line}"
-        );
+    assert_eq!(declared, ["MessagesHandled", "Duration", "PeakMemory"]);
+    for name in &declared {
         assert!(line[name].as_u64() > Some(0), "{name} in {line}");
     }
 

@@ -8,6 +8,7 @@ mod events;
 mod parameters;
 mod quotas;
 mod secrets;
+mod subscriptions;
 mod template;
 
 use sluss_api::{Definitions, Plan, Project, Rules};
@@ -91,6 +92,9 @@ pub fn deploy(place: &Place, options: &Deploy) -> Result<()> {
     ));
     if let Some(bucket) = account::output(&stack, "LandingBucket") {
         tell(format!("  drop files in:  s3://{bucket}/SYSTEM/SOURCE/"));
+    }
+    if let Some(topic) = account::output(&stack, "AlarmTopic") {
+        subscriptions::tell_pending(&account, &topic);
     }
     Ok(())
 }

@@ -28,7 +28,8 @@ impl Project {
                 }
                 _ => None,
             });
-        let mut sourcefile = declared.unwrap_or_else(|| Sourcefile::implied(source));
+        let mut sourcefile =
+            declared.map_or_else(|| Sourcefile::implied(source), Sourcefile::with_name_parts);
         let (contract, notices) = if samples.is_empty() {
             let state = self.known_source(source)?;
             sourcefile.target_method = sourcefile.target_method.or(state.default_method);

@@ -85,8 +85,12 @@ impl Project {
     }
 
     /// Retries one delivery. Without one, builds the tables anew and retries all that are held,
-    /// have failed or came while the source was inactive.
+    /// have failed, came while the source was inactive or were unmatched until now.
     pub fn replay(&self, source: &SourceId, delivery: Option<DeliveryId>) -> Result<Outcome> {
+        let matched = match delivery {
+            Some(_) => Vec::new(),
+            None => self.pipeline.take_unmatched(source)?,
+        };
         self.known_source(source)?;
         if let Some(id) = delivery {
             self.pipeline.retry(source, id)?;
@@ -100,7 +104,7 @@ impl Project {
         ids.iter()
             .try_for_each(|id| self.pipeline.retry(source, *id))?;
         self.pipeline.rebuild(source)?;
-        let mut outcome = self.finish(source, &ids)?;
+        let mut outcome = self.finish(source, &[ids, matched].concat())?;
         outcome.rebuilt = Some(self.rebuilt(source)?);
         Ok(outcome)
     }

@@ -2,17 +2,17 @@
 
 use std::io::Read;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluss_formats::Container;
 use sluss_formats::gzip::{self, MEMBER_BYTES};
 use sluss_platform::{Deadline, Flow, Object, Objects, Progress};
 use sluss_spec::definitions::Sourcefile;
+use sluss_spec::landing::Places;
 use sluss_spec::records::{Delivery, Origin, Part, RawFile, Zone};
-use sluss_spec::{Context, Result, SourceId};
+use sluss_spec::{Context, Result};
 
-/// Leaves room in a file name for the delivery's number, a piece's and `.gz`.
-const LONGEST_NAME_BYTES: usize = 200;
+/// Leaves room in a file name for a piece's number and `.gz`.
+const LONGEST_NAME_BYTES: usize = 220;
 const MOST_PIECES: u64 = 1000;
 
 pub struct Archive<'a> {
@@ -43,11 +43,6 @@ impl Archived {
     pub fn digest(&self) -> String {
         blake3::Hash::from(self.digest.0).to_string()
     }
-}
-
-/// `shop/orders/2027/01/02`, in UTC.
-pub fn dated_folder(source: &SourceId, at: Timestamp) -> String {
-    format!("{}/{}", source.folder(), at.strftime("%Y/%m/%d"))
 }
 
 /// A key's bytes depend on the delivery alone, so two attempts that overlap write the same.
@@ -81,13 +76,21 @@ fn take_piece(
     done: &mut Archived,
 ) -> Result<Option<RawFile>> {
     let Archive {
-        delivery, progress, ..
+        delivery,
+        sourcefile,
+        progress,
+        ..
     } = *job;
+    let prefix = Zone::Raw.at(Places {
+        sourcefile,
+        delivery,
+    }
+    .raw_prefix());
     let name = part.landing.file_name();
-    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(LONGEST_NAME_BYTES))..];
-    let folder = dated_folder(&delivery.source, delivery.steps.landed);
+    let excess = (prefix.file_name().len() + name.len()).saturating_sub(LONGEST_NAME_BYTES);
+    let name = &name[name.ceil_char_boundary(excess)..];
     let mut raw = RawFile {
-        at: Zone::Raw.at(format!("{folder}/{}_{name}", delivery.id)),
+        at: Zone::Raw.at(prefix.key + name),
         piece_bytes: None,
     };
     if delivery.origin != Origin::File {
@@ -127,7 +130,7 @@ fn take_piece(
         let mut upload = objects.create(&at)?;
         gzip::compress(
             bytes,
-            job.sourcefile.file_compression_level,
+            sourcefile.file_compression_level,
             observe,
             &mut upload,
         )

@@ -9,7 +9,7 @@ mod publish;
 mod rebuild;
 mod trust;
 
-pub use archive::{Archive, Archived, archive, dated_folder};
+pub use archive::{Archive, Archived, archive};
 pub use publish::{Commit, publish_rejects, publish_rows};
 pub use rebuild::{Rebuild, rebuild};
 pub use sluss_formats::Checkpoint;

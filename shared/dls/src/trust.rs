@@ -6,12 +6,13 @@ use sluss_formats::{Checkpoint, Input, Job, Validated, infer_contract, validate,
 use sluss_platform::{Deadline, Flow, ObjectInfo, Objects, Platform, Progress};
 use sluss_spec::contract::Contract;
 use sluss_spec::definitions::{Field, OnDrift, Sourcefile, TargetMethod};
-use sluss_spec::records::{Counts, DataFile, Delivery, Location, Origin, Part, Zone};
+use sluss_spec::landing::Places;
+use sluss_spec::records::{Counts, DataFile, Delivery, Origin, Part, Zone};
 use sluss_spec::text::count;
 use sluss_spec::{ErrorKind, Result};
 use uuid::Uuid;
 
-use crate::{dated_folder, holds};
+use crate::holds;
 
 /// [`sluss_lake::repeated_rows`]. It is handed in, so that a program which never validates does not
 /// link DuckDB.
@@ -97,12 +98,14 @@ pub fn trust(
         rejects: validated.rejects.clone(),
     };
     let attempt = Uuid::now_v7().simple();
-    let manifest_at = Zone::Trusted.at(format!("{}/{attempt}.json", folder_of(&delivery).key));
+    let manifest_at = Zone::Trusted.at(format!(
+        "{}/{attempt}.json",
+        job.places().trusted_folder().key
+    ));
     platform.objects.put_record(&manifest_at, &manifest)?;
     delivery.trusted = Some(manifest_at);
     if job.terms.sourcefile.enable_profiler {
-        let folder = dated_folder(&delivery.source, delivery.steps.landed);
-        let at = Zone::Profile.at(format!("{folder}/{}_{attempt}.json", delivery.id));
+        let at = Zone::Profile.at(format!("{}{attempt}.json", job.places().raw_prefix()));
         platform.objects.put_record(&at, &validated.profile)?;
         delivery.profile = Some(at);
     }
@@ -149,8 +152,13 @@ pub fn trust_share(
     })
 }
 
-fn folder_of(delivery: &Delivery) -> Location {
-    Zone::Trusted.at(format!("{}/{}", delivery.source.folder(), delivery.id))
+impl Trust<'_> {
+    fn places(&self) -> Places<'_> {
+        Places {
+            sourcefile: self.terms.sourcefile,
+            delivery: self.delivery,
+        }
+    }
 }
 
 fn with_validation<T>(platform: &Platform, job: &Trust, run: impl FnOnce(&Job) -> T) -> T {
@@ -180,7 +188,7 @@ fn with_validation<T>(platform: &Platform, job: &Trust, run: impl FnOnce(&Job) -
         sourcefile: &sourcefile,
         contract,
         delivery: delivery.id,
-        folder: &folder_of(delivery),
+        folder: &job.places().trusted_folder(),
         deadline: terms.deadline,
         may_split,
         progress: terms.progress,

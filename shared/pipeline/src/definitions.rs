@@ -1,12 +1,11 @@
 //! The stored definitions and settings, which are what work runs under.
 
-use std::collections::BTreeMap;
-
 use serde::de::DeserializeOwned;
 use sluss_platform::Expect;
 use sluss_spec::definitions::{
     Connection, Definition, DefinitionId, Export, Settings, Sourcefile, VarUses,
 };
+use sluss_spec::landing::Claims;
 use sluss_spec::records::{self, Content, Location, Revision, Subject, Zone};
 use sluss_spec::schedule::Schedule;
 use sluss_spec::{Error, Result, SourceId};
@@ -52,6 +51,7 @@ impl Pipeline {
                 at: self.platform.clock.now(),
                 content: content.clone(),
                 var_uses: edit.var_uses.clone(),
+                claim: edit.content.map(Content::claim).unwrap_or_default(),
             };
             transaction.put(key.clone(), seen, &revision)?;
             let in_history = keys::definition_version(edit.subject, revision.version);
@@ -69,34 +69,6 @@ impl Pipeline {
             self.reschedule(&source, schedule.transpose()?.flatten().as_ref())?;
         }
         Ok(())
-    }
-
-    /// Makes these the settings and definitions, whatever anyone else has stored.
-    pub fn apply(
-        &self,
-        settings: &Settings,
-        definitions: &[Definition],
-        author: &str,
-    ) -> Result<()> {
-        let mut edits: BTreeMap<Subject, (u64, Option<Content>)> =
-            (self.store.revisions()?.into_iter())
-                .map(|last| (last.id, (last.version, None)))
-                .collect();
-        let definitions = definitions.iter().cloned().map(Content::from);
-        for content in definitions.chain([settings.clone().into()]) {
-            let (_, wanted) = edits.entry(content.subject()).or_default();
-            *wanted = Some(content);
-        }
-        for (subject, (replaces, content)) in &edits {
-            self.revise(&Edit {
-                subject,
-                content: content.as_ref(),
-                var_uses: &VarUses::default(),
-                replaces: *replaces,
-                author,
-            })?;
-        }
-        self.follow_schedules()
     }
 }
 
@@ -130,6 +102,21 @@ impl Store {
         Ok(self.revisions()?.into_iter().filter_map(export).collect())
     }
 
+    pub(crate) fn claims(&self) -> Result<Claims> {
+        let mut claims = Claims::default();
+        for last in self.revisions()? {
+            match last.id {
+                _ if last.content.is_none() => {}
+                Subject::Definition(DefinitionId::Export(source)) => claims.exports.push(source),
+                Subject::Definition(DefinitionId::Sourcefile(source)) => {
+                    claims.sourcefiles.push((source, last.claim))
+                }
+                _ => {}
+            }
+        }
+        Ok(claims)
+    }
+
     /// The last version of everything that there has been.
     pub fn revisions(&self) -> Result<Vec<Revision>> {
         self.records(keys::partition(keys::DEFINITIONS))
@@ -152,7 +139,7 @@ impl Store {
     pub(crate) fn sourcefile(&self, source: &SourceId) -> Result<Sourcefile> {
         Ok(
             match self.definition(&DefinitionId::Sourcefile(source.clone()))? {
-                Some(Definition::Sourcefile(sourcefile)) => sourcefile,
+                Some(Definition::Sourcefile(sourcefile)) => sourcefile.with_name_parts(),
                 _ => Sourcefile::implied(source),
             },
         )

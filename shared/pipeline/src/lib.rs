@@ -9,6 +9,7 @@ mod definitions;
 mod drain;
 mod intake;
 mod lease;
+mod retries;
 mod runner;
 mod runs;
 mod serve;
@@ -37,6 +38,7 @@ pub struct Pipeline {
     watcher: Arc<dyn Watcher>,
     find_repeats: FindRepeats,
     deadline: Deadline,
+    is_unattended: bool,
 }
 
 /// Is told of the work that this process does.
@@ -78,6 +80,7 @@ impl Pipeline {
         Self {
             find_repeats: |_, _, _| Err(Error::internal("this program was built without DuckDB")),
             deadline: Deadline::NONE,
+            is_unattended: false,
             store: Store::new(&platform),
             platform,
             watcher,
@@ -90,6 +93,14 @@ impl Pipeline {
         let now = Instant::now();
         Self {
             deadline: Deadline::at(now + end.saturating_duration_since(now) * 2 / 3),
+            ..self.clone()
+        }
+    }
+
+    /// For a process that nobody is waiting on, whose work outlasts a short outage.
+    pub fn unattended(&self) -> Self {
+        Self {
+            is_unattended: true,
             ..self.clone()
         }
     }

@@ -9,14 +9,11 @@ use sluss_spec::{Error, ErrorKind, Result};
 
 use crate::Pipeline;
 use crate::lease::Lease;
+use crate::retries::Retries;
 use crate::stages::{Ending, Step};
 use crate::store::{Stored, Transaction, keys};
 use crate::work::{Lane, Share, Work};
 
-const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
-/// A worker may also be lost for reasons that have nothing to do with its work.
-const LOST_WORKER_RETRIES: u32 = 5;
 /// Each invocation gets on, so this only stops a fault from running up a bill.
 const MOST_INVOCATIONS: u32 = 10_000;
 /// A conflict means that another writer got on, so going round again ends.
@@ -27,7 +24,7 @@ impl Pipeline {
     /// Work that fails is `Ok` too: that has been recorded.
     pub fn handle(&self, stage: Stage, message: &Message) -> Result<()> {
         match message {
-            Message::Landed(landed) => self.admit_in_order(landed),
+            Message::Landed(landed) => self.admit_key(landed),
             Message::Lane(lane) => self.advance(stage, &lane.parse()?),
         }
     }
@@ -100,23 +97,24 @@ impl Pipeline {
             }
             lease.finish(&transaction)
         });
-        let retries = if lease.was_lost {
-            step.retries().max(LOST_WORKER_RETRIES)
-        } else {
-            step.retries()
-        };
         let error = match committed {
             Ok(()) => return Ok(self.announce(&work.record, transaction)),
             Err(error) => error,
         };
+        let (retries, tried) = match lease.was_lost {
+            true => (Retries::LOST_WORKER, work.record.lost_workers),
+            false => (
+                step.retries(),
+                work.record.failures - work.record.lost_workers,
+            ),
+        };
         match error.kind {
             ErrorKind::Conflict => return Err(error),
-            ErrorKind::Transient if work.record.failures < retries => {
-                let back_off = FIRST_BACK_OFF
-                    .saturating_mul(1 << work.record.failures)
-                    .min(LONGEST_BACK_OFF);
+            ErrorKind::Transient if tried < retries.count => {
+                let back_off = retries.back_off(tried);
                 let again = Work {
                     failures: work.record.failures + 1,
+                    lost_workers: work.record.lost_workers + u32::from(lease.was_lost),
                     not_before: Some(self.platform.clock.now() + back_off),
                     ..work.record.clone()
                 };
@@ -218,6 +216,7 @@ fn go_on(work: &Stored<Work>, unfinished: Ending, transaction: &mut Transaction)
     }
     let next = Work {
         failures: 0,
+        lost_workers: 0,
         not_before: None,
         checkpoint: Some(checkpoint.clone()),
         invocations: work.record.invocations + 1,

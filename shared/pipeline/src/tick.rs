@@ -1,8 +1,6 @@
 //! What happens every minute. Ticks may repeat, lag and overlap, as they act on stored state alone.
 
-use sluss_platform::RESERVED_PREFIX;
 use sluss_spec::Result;
-use sluss_spec::records::Zone;
 
 use crate::Pipeline;
 use crate::lease::Lease;
@@ -54,13 +52,6 @@ impl Pipeline {
             let work = Work::new(&state.source, Task::Register);
             self.commit(|transaction| transaction.add_work(&work))
         })
-    }
-
-    /// Admits the files in Landing whose events were lost.
-    pub(crate) fn sweep_all_landing(&self) -> Result<()> {
-        let mut landed = self.platform.objects.list(Zone::Landing, "")?;
-        landed.retain(|object| !object.at.key.starts_with(RESERVED_PREFIX));
-        despite_failures(landed, |object| self.admit(&object.at).map(drop))
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Work {
     /// It waits behind the work of this delivery or run, and ahead of the next one's.
     pub position: u64,
     pub failures: u32,
+    /// How many of those were workers that died.
+    #[serde(default)]
+    pub lost_workers: u32,
     pub not_before: Option<Timestamp>,
     /// Where an earlier invocation left it, and how many have.
     pub checkpoint: Option<Location>,
@@ -79,6 +82,7 @@ impl Work {
             task,
             position,
             failures: 0,
+            lost_workers: 0,
             not_before: None,
             checkpoint: None,
             invocations: 0,

@@ -4,6 +4,7 @@ pub mod contract;
 mod data_type;
 pub mod definitions;
 mod error;
+pub mod landing;
 pub mod limits;
 mod name;
 pub mod records;

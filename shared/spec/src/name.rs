@@ -97,6 +97,15 @@ impl SourceId {
         Self { system, name }
     }
 
+    /// Stands in for the source of the landed files that match none.
+    pub fn unmatched() -> Self {
+        Self::new(Name("sluss".into()), Name("unmatched".into()))
+    }
+
+    pub fn is_unmatched(&self) -> bool {
+        *self == Self::unmatched()
+    }
+
     /// `system/source`, where the source's objects are in each zone.
     pub fn folder(&self) -> String {
         format!("{}/{}", self.system, self.name)

@@ -1,4 +1,4 @@
-//! Moves the files in `drop/SYSTEM/SOURCE/` to Landing.
+//! Moves the files in `drop/` to Landing, where their paths say whose they are.
 //!
 //! A file is removed only after it has become a delivery. After a crash in between, it is delivered
 //! again with the same name and bytes, which makes it a repeat that adds nothing.
@@ -15,6 +15,7 @@ use sluss_spec::{Context, Error, ErrorKind, Result, SourceId};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Notify;
+use super::removal::{is_aside, remove_unless_changed};
 use super::stamp::Stamp;
 use super::writers::open_for_writing;
 
@@ -125,15 +126,17 @@ impl<'a> DropFolder<'a> {
     }
 
     fn take(&self, path: &Path, relative: &Path, stamp: Stamp) -> Result<()> {
-        let (source, name) = source_and_name(relative)?;
+        let key: PathBuf = relative.iter().filter(|name| !is_aside(name)).collect();
+        let key = (key.to_str())
+            .ok_or_else(|| Error::refused("its name is not UTF-8").remedy("rename it"))?;
         if !path.symlink_metadata()?.is_file() {
             return Err(Error::refused("it is no plain file").remedy("drop a copy, not a link"));
         }
         let mut unchanged = Unchanged { path, stamp };
         let bytes = File::open(path)?.chain(&mut unchanged);
-        self.pipeline.deliver(&source, name, stamp.bytes, bytes)?;
+        self.pipeline.deliver_as(key, stamp.bytes, bytes)?;
         unchanged.check()?;
-        fs::remove_file(path).within(|| "it has been delivered, but cannot be removed")
+        remove_unless_changed(path, stamp).within(|| "it has been delivered, but cannot be removed")
     }
 }
 
@@ -162,16 +165,6 @@ impl Read for Unchanged<'_> {
 
 fn is_left_alone(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy().to_lowercase();
-    name.starts_with(['.', '~']) || TEMPORARY_ENDINGS.iter().any(|end| name.ends_with(end))
-}
-
-/// The name keeps any folders below the source's, so that namesakes are told apart.
-fn source_and_name(relative: &Path) -> Result<(SourceId, &str)> {
-    let path = (relative.to_str())
-        .ok_or_else(|| Error::refused("its name is not UTF-8").remedy("rename it"))?;
-    match path.splitn(3, '/').collect::<Vec<_>>()[..] {
-        [system, source, name] => Ok((format!("{system}.{source}").parse()?, name)),
-        _ => Err(Error::refused("it is in no source's folder")
-            .remedy(format!("move it to {DROP_FOLDER}/SYSTEM/SOURCE/"))),
-    }
+    let is_hidden = name.starts_with(['.', '~']) && !is_aside(entry.file_name());
+    is_hidden || TEMPORARY_ENDINGS.iter().any(|end| name.ends_with(end))
 }

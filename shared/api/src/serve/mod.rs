@@ -1,6 +1,7 @@
 //! One local process that runs schedules, takes dropped files and follows the definition files.
 
 mod drop_folder;
+mod removal;
 mod stamp;
 mod writers;
 
@@ -56,9 +57,9 @@ pub fn serve(
         !stop.load(Ordering::Relaxed)
     };
 
-    notify("serving schedules and drop/SYSTEM/SOURCE/ until Ctrl-C".to_owned());
+    notify("serving schedules and drop/ until Ctrl-C".to_owned());
     thread::scope(|scope| {
-        scope.spawn(|| project.pipeline.serve(stop, &trouble));
+        scope.spawn(|| project.pipeline.unattended().serve(stop, &trouble));
         scope.spawn(|| {
             while goes_on() {
                 dropped.take_ready(stop);

@@ -12,6 +12,7 @@ use crate::files::{DEFINITIONS_FOLDER, SETTINGS_FILE};
 pub struct Stamp {
     inode: u64,
     pub bytes: u64,
+    modified: (i64, i64),
     /// Seconds and nanoseconds. Unlike the time of modification, no program can set it back.
     pub changed: (i64, i64),
 }
@@ -21,8 +22,15 @@ impl Stamp {
         Self {
             inode: file.ino(),
             bytes: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
             changed: (file.ctime(), file.ctime_nsec()),
         }
+    }
+
+    /// Moving a file counts as a change, though its content stays.
+    pub fn is_moved_from(self, before: Self) -> bool {
+        let changed = before.changed;
+        Self { changed, ..self } == before
     }
 }
 

@@ -36,6 +36,7 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
     };
     let shares_no_key = !grows && !survey.fields.shapes.is_empty() && {
         let keys = survey.fields.shapes.keys().map(String::as_str);
+        let keys = keys.filter(|key| !survey.name_parts.contains_key(*key));
         match_keys(&contract.nodes, keys)
             .iter()
             .all(Option::is_none)

@@ -3,9 +3,10 @@
 mod bytes;
 mod chunks;
 pub mod gzip;
+mod name_parts;
 pub mod text;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,9 @@ pub(crate) struct Survey {
     pub technical: BTreeSet<Technical>,
     pub comma_is_likely: bool,
     pub notices: Vec<String>,
+    /// The values that the file's name gives, by their keys in `fields`.
+    #[serde(default)]
+    pub name_parts: BTreeMap<String, String>,
 }
 
 pub(crate) struct Opened<'a> {
@@ -182,6 +186,7 @@ impl Input<'_> {
             survey.add(fields_of(chunk, Extent::Sample)?);
         }
         survey.conclude();
+        survey.add_name_parts(self, sourcefile);
         Ok(survey)
     }
 
@@ -219,6 +224,7 @@ impl Input<'_> {
             return Ok(Some(from));
         }
         survey.conclude();
+        survey.add_name_parts(self, sourcefile);
         Ok(None)
     }
 }

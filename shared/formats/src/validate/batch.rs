@@ -194,6 +194,19 @@ impl<'a> Batch<'a> {
         rows.count = rows.parents.len();
     }
 
+    /// Gives the values in the file's name to each record that has none of its own.
+    pub(super) fn fill_from_name(&mut self) {
+        let rows = &mut self.tables[0];
+        for (column, value) in &self.plan.name_parts {
+            let value = self.texts.keep_text(Kind::Untyped, value);
+            let cells = &mut rows.columns[*column].cells;
+            cells.resize(rows.count, Cell::NULL);
+            for cell in cells.iter_mut().filter(|cell| cell.is_null()) {
+                *cell = value;
+            }
+        }
+    }
+
     /// Rejects the current record for its form.
     pub fn reject_record(&mut self, reason: String) {
         self.faults

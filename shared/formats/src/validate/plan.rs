@@ -16,6 +16,8 @@ pub struct Plan {
     /// Whether it rests on every row. Until then a value that would change it ends the pass.
     pub is_settled: bool,
     pub excludes_fields: bool,
+    /// The main table's columns that the file's name gives a value.
+    pub name_parts: Vec<(usize, String)>,
 }
 
 pub struct TablePlan {
@@ -104,8 +106,14 @@ impl Plan {
             label: Label::default(),
             is_profiled: sourcefile.enable_profiler,
         };
+        let root = builder.routes(&contract.nodes, Some(&survey.fields), 0, &top);
+        let name_part = |(key, value): (&String, &String)| match root.find(key, &mut 0)? {
+            Route::Value(column) => Some((*column, value.clone())),
+            _ => None,
+        };
         Self {
-            root: builder.routes(&contract.nodes, Some(&survey.fields), 0, &top),
+            name_parts: survey.name_parts.iter().filter_map(name_part).collect(),
+            root,
             tables: builder.tables,
             is_settled,
             excludes_fields: builder.excludes_fields,

@@ -156,6 +156,7 @@ struct Checked {
 impl Worker<'_> {
     fn take(&mut self, mut batch: Batch) -> Result<(), Stop> {
         let plan = self.workshop.plan;
+        batch.fill_from_name();
         let mut tables = Vec::new();
         for table in 0..plan.tables.len() {
             let columns = self.columns(table, &mut batch, &tables)?;

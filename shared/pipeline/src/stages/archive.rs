@@ -27,7 +27,7 @@ impl Step<'_> {
             deadline: self.pipeline.deadline,
             progress: progress.as_ref(),
         };
-        let basis = Basis::of(&job.least_piece_bytes)?;
+        let basis = Basis::of(&(job.least_piece_bytes, &job.sourcefile.raw_zone_path))?;
         let (so_far, _) = self.resume(&basis)?.unwrap_or_default();
         let archived = match archive(self.platform.objects.as_ref(), &job, so_far)?.done() {
             Ok(archived) => archived,

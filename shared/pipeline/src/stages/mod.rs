@@ -13,18 +13,16 @@ use sluss_dls::Terms;
 use sluss_platform::{Flow, Platform, Progress};
 use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::{
-    Delivery, DeliveryId, DeliveryState, Location, Origin, SourceState, Zone,
+    Delivery, DeliveryId, DeliveryState, Location, Origin, SourceState, Trigger, Zone,
 };
 use sluss_spec::{Error, ErrorKind, Result, SourceId};
 use uuid::Uuid;
 
 use crate::Pipeline;
 use crate::lease::Lease;
+use crate::retries::Retries;
 use crate::store::{Store, Transaction};
 use crate::work::{Task, Work};
-
-/// For work that has no setting of its own.
-const RETRIES: u32 = 3;
 
 /// How a step ends: done, or with the checkpoints that its work goes on from.
 pub type Ending = Flow<(), Location>;
@@ -56,21 +54,34 @@ impl<'a> Step<'a> {
             Task::Export(run) => self.export(run, transaction),
             Task::Archive(id) => self.archive(id, transaction),
             Task::Clear(id) => self.clear(id).map(Flow::Done),
+            Task::Trust(id) if self.source.is_unmatched() => {
+                (self.pipeline.set_unmatched_aside(id, transaction)).map(Flow::Done)
+            }
             Task::Trust(id) => self.trust(id, transaction),
             Task::Publish(_) | Task::Rebuild => self.publish(transaction),
             Task::Register => self.register(transaction).map(Flow::Done),
         }
     }
 
-    pub fn retries(&self) -> u32 {
+    pub fn retries(&self) -> Retries {
+        let is_unattended = self.pipeline.is_unattended;
         match self.work.task {
-            Task::Export(_) => self
-                .store
-                .export(self.source)
-                .map_or(RETRIES, |(_, export)| export.retries),
+            Task::Export(id) => {
+                let is_scheduled = || {
+                    (self.store.run(self.source, id))
+                        .is_ok_and(|run| run.trigger == Trigger::Schedule)
+                };
+                let retries = match is_unattended && is_scheduled() {
+                    true => Retries::SPARSE,
+                    false => Retries::BRIEF,
+                };
+                let export = self.store.export(self.source);
+                export.map_or(retries, |(_, export)| retries.times(export.retries))
+            }
             // Its back-off would hold up the deliveries behind it.
-            Task::Register => 0,
-            _ => RETRIES,
+            Task::Register => Retries::BRIEF.times(0),
+            _ if is_unattended => Retries::PATIENT,
+            _ => Retries::BRIEF,
         }
     }
 

@@ -103,13 +103,12 @@ pub fn follower(first: &SourceId, follower: &SourceId) -> Key {
     Key::new(format!("followers/{first}"), follower.to_string())
 }
 
-/// The delivery that one write to Landing has become.
-pub fn arrival(source: &SourceId, landed: &Location) -> Key {
+/// The delivery that one write to Landing has become. Not by source, as a change of the definitions
+/// between two events of that write can change whose it is.
+pub fn arrival(landed: &Location) -> Key {
     let version = landed.version.as_deref().unwrap_or_default();
-    Key::new(
-        format!("arrivals/{source}"),
-        digest(&format!("{version}/{}", landed.key)),
-    )
+    let write = digest(&format!("{version}/{}", landed.key));
+    Key::new(format!("arrivals/{write}"), "delivery")
 }
 
 /// The last delivery of a file name.

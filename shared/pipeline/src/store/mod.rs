@@ -78,7 +78,7 @@ impl Store {
         self.records(keys::partition(keys::delivery(source, 0).partition))
     }
 
-    /// The deliveries that are held or have failed, of one source or of all.
+    /// The deliveries that are held, have failed or are unmatched, of one source or of all.
     pub fn needing_attention(
         &self,
         source: Option<&SourceId>,
@@ -105,8 +105,11 @@ impl Store {
     }
 
     pub(crate) fn last_delivery_id(&self, source: &SourceId) -> Result<DeliveryId> {
-        let newest: Vec<Delivery> = self.newest(keys::delivery(source, 0), 1)?;
-        Ok(newest.first().map_or(0, |delivery| delivery.id))
+        Ok(self.last_delivery(source)?.map_or(0, |last| last.id))
+    }
+
+    pub(crate) fn last_delivery(&self, source: &SourceId) -> Result<Option<Delivery>> {
+        Ok(self.newest(keys::delivery(source, 0), 1)?.pop())
     }
 
     pub(crate) fn stored_source(&self, source: &SourceId) -> Result<Stored<SourceState>> {

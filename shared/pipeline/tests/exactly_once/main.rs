@@ -3,7 +3,10 @@
 // The support code is not in a test function, but may panic like one.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../support/definitions.rs"]
+mod definitions;
 mod exports;
 mod faults;
 mod files;
+mod landing;
 mod world;

@@ -59,9 +59,7 @@ impl World {
             text: definitions.into(),
         };
         let definitions = read_definitions(&[file], &Settings::default()).unwrap();
-        self.pipeline()
-            .apply(&Settings::default(), &definitions, "test")
-            .unwrap();
+        crate::definitions::apply(&self.pipeline(), &Settings::default(), &definitions);
     }
 
     pub fn pipeline(&self) -> Pipeline {

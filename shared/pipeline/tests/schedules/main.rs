@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod after;
+#[path = "../support/definitions.rs"]
+mod definitions;
 mod slots;
 mod support;
 mod ticks;

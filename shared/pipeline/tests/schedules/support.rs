@@ -75,9 +75,7 @@ impl Rig {
         }
         let path = "shop.yaml".to_owned();
         let definitions = read_definitions(&[SourceText { path, text }], &settings()).unwrap();
-        self.pipeline
-            .apply(&settings(), &definitions, "test")
-            .unwrap();
+        crate::definitions::apply(&self.pipeline, &settings(), &definitions);
     }
 
     pub fn mend_source(&self, alias: &str) {

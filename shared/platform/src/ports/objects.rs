@@ -4,8 +4,10 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sluss_spec::records::{self, Location, Zone};
@@ -31,6 +33,9 @@ pub trait Upload: io::Write + Send {
 pub trait Object: Send + Sync {
     fn info(&self) -> &ObjectInfo;
 
+    /// By the store's clock.
+    fn written_at(&self) -> Timestamp;
+
     /// Exactly the bytes of `range`, which lies within the object.
     fn read_range(&self, range: Range<u64>) -> Result<Bytes>;
 
@@ -54,6 +59,10 @@ pub trait Objects: Send + Sync {
 
     /// Does nothing when the object, or the version named, is not there.
     fn delete(&self, at: &Location) -> Result<()>;
+
+    /// How finely the store's own clock dates a write. `None` if it goes by this machine's clock,
+    /// which can step back.
+    fn clock_step(&self) -> Option<Duration>;
 
     /// The address by which other engines read the object.
     fn url(&self, at: &Location) -> String;

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{About, is_default};
+use crate::landing::{Claim, NamePattern, ZonePath};
 use crate::{DataType, Name, SourceId};
 
 /// The data contract of a source: how its files are read, and what its tables hold.
@@ -19,6 +20,23 @@ pub struct Sourcefile {
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
     #[schemars(!skip_serializing_if)]
     pub active: bool,
+    /// How the names of its files start, outside `SYSTEM/SOURCE/` in Landing. By default the source's
+    /// name. A named part, as in `sales_{month}`, becomes a field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "namePattern"))]
+    pub filename_pattern: Option<NamePattern>,
+    /// The folder in Landing where its files arrive, besides `SYSTEM/SOURCE/`. By default any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "zonePath"))]
+    pub landing_zone_path: Option<ZonePath>,
+    /// Its folder in Raw and in Profile. By default `{system}/{source}/[YYYY]/[MM]/[DD]/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "zonePath"))]
+    pub raw_zone_path: Option<ZonePath>,
+    /// Its folder in Trusted. By default `{system}/{source}/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "zonePath"))]
+    pub trusted_zone_path: Option<ZonePath>,
     /// The files' format. By default it is taken from each file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_type: Option<FileType>,
@@ -46,6 +64,9 @@ pub struct Sourcefile {
     #[serde(default = "fastest", skip_serializing_if = "is_fastest")]
     #[schemars(!skip_serializing_if, range(min = 1, max = 9))]
     pub file_compression_level: u8,
+    /// On AWS every object is written under the stack's KMS key, whatever this says. Locally none is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub enable_encryption: Option<bool>,
     /// Whether each delivery is profiled.
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
     #[schemars(!skip_serializing_if)]
@@ -84,6 +105,10 @@ impl Sourcefile {
             source_filename: source.name.clone(),
             about: About::default(),
             active: yes(),
+            filename_pattern: None,
+            landing_zone_path: None,
+            raw_zone_path: None,
+            trusted_zone_path: None,
             file_type: None,
             file_encoding: None,
             column_delimiter: None,
@@ -91,6 +116,7 @@ impl Sourcefile {
             decimal_separator: None,
             file_compression_type: Compression::default(),
             file_compression_level: fastest(),
+            enable_encryption: None,
             enable_profiler: yes(),
             target_method: None,
             target_normalization: Normalization::default(),
@@ -103,6 +129,29 @@ impl Sourcefile {
 
     pub fn source(&self) -> SourceId {
         SourceId::new(self.system.clone(), self.source_filename.clone())
+    }
+
+    pub fn claim(&self) -> Claim {
+        Claim {
+            pattern: self.filename_pattern.clone(),
+            folder: self.landing_zone_path.clone(),
+        }
+    }
+
+    /// Where there are declared fields, a named part of the pattern counts as one with no type.
+    pub fn with_name_parts(mut self) -> Self {
+        let pattern = (self.filename_pattern.clone()).filter(|_| !self.fields.is_empty());
+        for name in pattern.iter().flat_map(NamePattern::part_names) {
+            let is_it =
+                |field: &Field| field.field_key.trim().to_lowercase() == name.to_lowercase();
+            if !self.fields.iter().any(is_it) {
+                self.fields.push(Field {
+                    field_key: name.to_owned(),
+                    ..Field::default()
+                });
+            }
+        }
+        self
     }
 
     pub fn drift_rule(&self) -> OnDrift {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Location;
 use crate::{Error, SourceId};
 
-/// Counts from 1 within a source, in the order of arrival.
+/// Counts from 1 within a source, in the order of admission. [`Delivery::is_older_than`] tells their age.
 pub type DeliveryId = u64;
 
 /// One dropped file, or the parts of one export run, and its trace through the zones.
@@ -77,9 +77,6 @@ impl Delivery {
     /// Goes by slot, or a file's arrival, and then by number. A slot that was run ahead of its time
     /// counts as its arrival, except against another such, so that it holds back no real data.
     pub fn is_older_than(&self, other: &Self) -> bool {
-        if self.origin == Origin::File && other.origin == Origin::File {
-            return self.id < other.id;
-        }
         let are_ahead = [self, other]
             .iter()
             .all(|one| one.slot() > one.steps.landed);
@@ -185,6 +182,10 @@ pub enum DeliveryState {
     Superseded,
     /// Archived only, because its source is inactive.
     Inactive,
+    /// Archived only, because it matches no source.
+    Unmatched,
+    /// It was unmatched, and a source has taken it over.
+    Matched,
 }
 
 impl DeliveryState {
@@ -193,7 +194,7 @@ impl DeliveryState {
     }
 
     pub fn needs_attention(self) -> bool {
-        matches!(self, Self::Held | Self::Failed)
+        matches!(self, Self::Held | Self::Failed | Self::Unmatched)
     }
 }
 
@@ -209,6 +210,7 @@ impl Display for DeliveryState {
 /// When the delivery reached each zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Steps {
+    /// For a file on S3, when it was written there, however late that became known.
     pub landed: Timestamp,
     pub archived: Option<Timestamp>,
     pub trusted: Option<Timestamp>,

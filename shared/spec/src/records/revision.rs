@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Location;
 use crate::definitions::{Confidential, Definition, DefinitionId, SecretValue, Settings, VarUses};
+use crate::landing::Claim;
 
 /// What has versions of its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,6 +37,9 @@ pub struct Revision {
     pub content: Option<Location>,
     #[serde(default)]
     pub var_uses: VarUses,
+    /// A sourcefile's, so that finding a file's source need not read every definition.
+    #[serde(default, skip_serializing_if = "Claim::is_default")]
+    pub claim: Claim,
 }
 
 impl Display for Subject {
@@ -52,6 +56,13 @@ impl Content {
         match self {
             Self::Settings(_) => Subject::Settings,
             Self::Definition(definition) => Subject::Definition(definition.id()),
+        }
+    }
+
+    pub fn claim(&self) -> Claim {
+        match self.definition() {
+            Some(Definition::Sourcefile(sourcefile)) => sourcefile.claim(),
+            _ => Claim::default(),
         }
     }
 

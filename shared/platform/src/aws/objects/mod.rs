@@ -10,6 +10,7 @@ mod upload;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use sluss_spec::records::{Location, Zone};
 use sluss_spec::{Context, ErrorKind, Result};
@@ -120,6 +121,10 @@ impl Objects for S3Objects {
             .iter()
             .filter(|version| version.at.key == at.key)
             .try_for_each(|version| self.delete_exactly(&version.at))
+    }
+
+    fn clock_step(&self) -> Option<Duration> {
+        Some(Duration::from_secs(1))
     }
 
     /// Not percent-encoded, because Iceberg's readers take what follows the bucket as the key.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use aws_sdk_s3::primitives::ByteStream;
 use bytes::{Buf, Bytes};
+use jiff::Timestamp;
 use sluss_spec::{Error, Result};
 
 use super::keys::Address;
@@ -25,6 +26,7 @@ pub struct S3Object {
     objects: S3Objects,
     bucket: String,
     info: ObjectInfo,
+    written_at: Timestamp,
     /// Keeps later requests to the same bytes where there are no versions.
     etag: Option<String>,
     head: Bytes,
@@ -52,10 +54,14 @@ impl S3Object {
             None => answer.content_length().map(i64::unsigned_abs),
         };
         let bytes = bytes.ok_or_else(|| Error::internal(format!("S3 gave no size for {at}")))?;
+        let written_at = (answer.last_modified)
+            .and_then(|time| Timestamp::from_second(time.secs()).ok())
+            .ok_or_else(|| Error::internal(format!("S3 gave no time for {at}")))?;
         // If the connection drops here, the first read fetches these bytes again.
         let head = objects.wait(answer.body.collect());
         Ok(Self {
             info: address.written(answer.version_id, bytes),
+            written_at,
             bucket: address.bucket,
             etag: answer.e_tag,
             head: head.map(|head| head.into_bytes()).unwrap_or_default(),
@@ -100,6 +106,10 @@ impl S3Object {
 impl Object for S3Object {
     fn info(&self) -> &ObjectInfo {
         &self.info
+    }
+
+    fn written_at(&self) -> Timestamp {
+        self.written_at
     }
 
     fn read_range(&self, range: Range<u64>) -> Result<Bytes> {

@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use sluss_spec::records::{Location, Zone};
 use sluss_spec::{Context, Result};
@@ -116,6 +117,10 @@ impl Objects for FolderObjects {
 
     fn delete(&self, at: &Location) -> Result<()> {
         self.store.remove(at).within(|| format!("deleting {at}"))
+    }
+
+    fn clock_step(&self) -> Option<Duration> {
+        None
     }
 
     /// Not percent-encoded, because Iceberg's readers take what follows `file://` as the path.

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jiff::Timestamp;
 use sluss_spec::records::Location;
 use sluss_spec::{Context, Error, Result};
 
@@ -18,6 +19,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Holds its file open, so that it reads one version whatever happens to the key.
 pub struct FileObject {
     info: ObjectInfo,
+    written_at: Timestamp,
     file: Arc<File>,
 }
 
@@ -28,9 +30,10 @@ impl FileObject {
         let file = if_present(File::open(path))
             .within(reading)?
             .ok_or_else(missing)?;
-        let info = keys::matching(at, &file.metadata().within(reading)?).ok_or_else(missing)?;
+        let stat = file.metadata().within(reading)?;
         Ok(Self {
-            info,
+            info: keys::matching(at, &stat).ok_or_else(missing)?,
+            written_at: stat.modified()?.try_into().unwrap_or_default(),
             file: Arc::new(file),
         })
     }
@@ -39,6 +42,10 @@ impl FileObject {
 impl Object for FileObject {
     fn info(&self) -> &ObjectInfo {
         &self.info
+    }
+
+    fn written_at(&self) -> Timestamp {
+        self.written_at
     }
 
     fn read_range(&self, Range { start, end }: Range<u64>) -> Result<Bytes> {

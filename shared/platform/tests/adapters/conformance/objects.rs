@@ -3,6 +3,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, iter, thread};
 
+use jiff::Timestamp;
 use sluss_platform::{Message, Objects, Queue, RESERVED_PREFIX, Stage};
 use sluss_spec::ErrorKind::NotFound;
 use sluss_spec::records::Zone::{self, Landing, Profile, Published, Raw, Trusted};
@@ -14,6 +15,7 @@ pub fn suite(objects: &dyn Objects, queue: &dyn Queue, scratch: &Path) {
     landing_raises_events(objects, queue);
     an_object_appears_only_when_finished(objects);
     a_large_object_is_read_in_any_way(objects, scratch);
+    a_write_is_dated(objects);
     keys_hold_any_text(objects);
     a_list_is_ordered_and_cut_at_any_prefix(objects);
     a_copy_outlives_its_source(objects);
@@ -25,6 +27,14 @@ pub fn suite(objects: &dyn Objects, queue: &dyn Queue, scratch: &Path) {
 fn keys(objects: &dyn Objects, zone: Zone, prefix: &str) -> Vec<String> {
     let listed = objects.list(zone, prefix).unwrap();
     listed.into_iter().map(|info| info.at.key).collect()
+}
+
+fn a_write_is_dated(objects: &dyn Objects) {
+    let before = Timestamp::now() - objects.clock_step().unwrap_or_default();
+    let at = objects.put(&Raw.at("dated"), b"a").unwrap().at;
+    let after = Timestamp::now();
+    assert!((before..=after).contains(&objects.open(&at).unwrap().written_at()));
+    objects.delete(&at).unwrap();
 }
 
 fn landing_raises_events(objects: &dyn Objects, queue: &dyn Queue) {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::definitions::DateOrder;
 use crate::definitions::export::bare_condition;
+use crate::landing::{NamePattern, ZonePath};
 use crate::schedule::{Start, Template, TimeFormat, read_cron};
 use crate::text::quoted;
 use crate::{DataType, Error, Name, Result, SourceId};
@@ -19,6 +20,8 @@ pub enum Format {
     Name,
     SystemName,
     ZoneName,
+    ZonePath,
+    NamePattern,
     DataType,
     DatePattern,
     DecimalSeparator,
@@ -57,6 +60,8 @@ impl Format {
                 "is a folder that Sluss keeps for itself",
                 "use another name",
             ),
+            Self::ZonePath => text.parse::<ZonePath>().map(|_| text.to_owned()),
+            Self::NamePattern => text.parse::<NamePattern>().map(|_| text.to_owned()),
             Self::DataType => Ok(text.parse::<DataType>()?.to_string()),
             Self::DatePattern => keep_if(
                 DateOrder::of_format(text).is_some(),

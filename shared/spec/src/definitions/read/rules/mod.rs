@@ -3,6 +3,7 @@
 
 mod exports;
 mod fields;
+mod landing;
 mod project;
 mod settings;
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::exports::{Exports, check_after, check_method, check_schedule};
 use super::fields::check_fields;
+use super::landing::check_claims;
 use crate::definitions::read::checked::Checked;
 use crate::definitions::read::suggest;
 use crate::definitions::{Problem, Settings};
@@ -24,6 +25,7 @@ impl<'a> Project<'a> {
         self.check_ids(problems);
         self.check_exports(problems);
         self.check_schedules(problems);
+        self.check_landing(problems);
         for (_, definition) in &self.definitions {
             check_owners(definition, settings, problems);
         }
@@ -77,6 +79,17 @@ impl<'a> Project<'a> {
                 check_method(sourcefile, export, problems);
             }
         }
+    }
+
+    fn check_landing(&self, problems: &mut Vec<Problem>) {
+        let named = |kind, key| {
+            (self.of_kind(kind))
+                .filter_map(move |found| Some((source(found, key)?.parse().ok()?, found)))
+        };
+        let sourcefiles = Vec::from_iter(named("sourcefile", "sourceFilename"));
+        let defined = named("export", "alias").chain(sourcefiles.iter().cloned());
+        let defined = Vec::from_iter(defined.map(|(source, _)| source));
+        check_claims(&sourcefiles, &defined, problems);
     }
 
     fn check_exports(&self, problems: &mut Vec<Problem>) {

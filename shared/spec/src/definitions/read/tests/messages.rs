@@ -28,8 +28,8 @@ fn a_wrong_kind_is_one_problem() {
 fn a_word_of_another_meaning_is_never_proposed() {
     for keys in [
         "targetFormat: x",
-        "filenamePattern: x",
-        "enableEncryption: x",
+        "filenameSuffix: x",
+        "enableEviction: x",
         "filter: x",
         "fileType: XML",
         "targetMethod: LATEST VERSION",

@@ -1,0 +1,41 @@
+//! The named parts of `filenamePattern`, as fields of every record.
+
+use sluss_spec::definitions::Sourcefile;
+use sluss_spec::text::quoted;
+
+use super::{Input, Survey};
+use crate::cells::Kind;
+
+impl Survey {
+    /// Follows the file's own keys. Where one of those has a part's name, the part only fills its gaps.
+    pub(super) fn add_name_parts(&mut self, input: &Input, sourcefile: &Sourcefile) {
+        let Some(pattern) = &sourcefile.filename_pattern else {
+            return;
+        };
+        // With no keys there are no records, and the file must not seem to lack fields.
+        if input.is_extract || self.fields.shapes.is_empty() {
+            return;
+        }
+        let Some(parts) = pattern.read(&input.name) else {
+            let names: Vec<_> = pattern.part_names().map(quoted).collect();
+            if !names.is_empty() {
+                let names = names.join(", ");
+                let notice = format!("its name does not match {pattern}, so gives no {names}");
+                self.notices.push(notice);
+            }
+            return;
+        };
+        for (name, value) in parts {
+            let is_it = |key: &&String| key.trim().to_lowercase() == name.to_lowercase();
+            let own = self.fields.shapes.keys().find(is_it);
+            let key = own.map_or(name, String::as_str).to_owned();
+            let Some(shape) = self.fields.entry(&key) else {
+                continue;
+            };
+            if shape.value.stated.is_none() && shape.object.is_none() && shape.list.is_none() {
+                shape.value.add(Kind::Untyped, value.as_bytes());
+                self.name_parts.insert(key, value.to_owned());
+            }
+        }
+    }
+}

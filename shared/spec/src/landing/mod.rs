@@ -1,0 +1,9 @@
+//! Whose a landed file is, and where a source's objects go in the zones.
+
+mod claims;
+mod path;
+mod pattern;
+
+pub use claims::{Claim, Claims, Route, UPLOAD_FOLDER};
+pub use path::{Places, ZonePath};
+pub use pattern::NamePattern;
