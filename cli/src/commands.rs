@@ -208,6 +208,14 @@ fn check(place: &Place, offline: bool) -> Result<bool> {
         tell(format!("sluss.yaml: {key} has no effect in this version"));
     }
     let mut definitions = files.definitions();
+    for definition in &definitions {
+        for key in definition.idle_keys() {
+            tell(format!(
+                "{}: {key} has no effect in this version",
+                definition.id()
+            ));
+        }
+    }
     let are_stored = definitions.is_empty() && place.stack.is_some() && !offline;
     if !are_stored {
         say(format!(

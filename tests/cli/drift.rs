@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::Kind::{Decimal, Integer, Text};
-use crate::support::{Project, Route, Sheet};
+use crate::support::{Project, Route, SAMPLE_BYTES, Sheet};
 
 const DECLARED: &str = "fields: [{ fieldKey: id, dataType: Integer }]";
 
@@ -158,4 +158,26 @@ fn a_held_delivery_leaves_an_inferred_contract_as_it_was() {
     project.sluss("skip shop.orders").succeeds();
     project.load("b.csv", "id\n2\n").succeeds();
     assert_eq!(project.orders(), json!([[1], [2]]));
+}
+
+#[test]
+fn each_new_field_is_reported_in_the_trace() {
+    let project = Project::with_sourcefile(DECLARED);
+    let keys: Vec<String> = (10..40).map(|number| format!("new{number}")).collect();
+    let file = format!("id,{}\n1{}\n", keys.join(","), ",x".repeat(keys.len()));
+    project.load("a.csv", file).succeeds();
+    let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+    project.sluss("trace shop.orders --delivery 1").says(&keys);
+}
+
+#[test]
+fn a_key_that_turns_into_a_list_holds_the_delivery() {
+    for data_type in ["", "dataType: Varchar,"] {
+        let project = Project::with_sourcefile(&format!(
+            "maxRejectedPercent: 100\nfields: [{{ fieldKey: id, {data_type} keyOrder: 1 }}]"
+        ));
+        let file = "{\"id\":\"abcdefghijkl\"}\n".repeat(SAMPLE_BYTES / 10) + r#"{"id":["b"]}"#;
+        let outcome = project.load("a.jsonl", file);
+        outcome.fails().says(&["held", "a list", "id"]);
+    }
 }

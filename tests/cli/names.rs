@@ -160,3 +160,24 @@ fn the_case_of_a_sources_name_does_not_count() {
     project.sluss("load Shop.ORDERS b.csv").succeeds();
     assert_eq!(project.orders(), json!([[1], [2]]));
 }
+
+#[test]
+fn a_header_or_a_value_that_looks_like_sql_stays_text() {
+    let sql = r#"x'); DROP TABLE shop.orders; --"#;
+    let header = r#"a" FROM shop.orders; SELECT 1 AS "b"#;
+    let sheet = Sheet::new(
+        &[(header, Text), ("${id} $1 ?", Text)],
+        json!([[sql, "$1"]]),
+    );
+    for route in Route::files() {
+        let project = Project::with_sourcefile(&format!(
+            "targetMethod: OVERWRITE\nonDrift: evolve\nfields: [{{ fieldKey: '{header}', keyOrder: 1 }}]"
+        ));
+        project.deliver(route, &sheet).succeeds();
+        assert_eq!(
+            project.columns("shop.orders"),
+            ["a_from_shop_orders_select_1_as_b", "id_1"]
+        );
+        assert_eq!(project.orders(), sheet.rows);
+    }
+}

@@ -180,3 +180,14 @@ fn a_change_to_transaction_does_not_bring_overwritten_rows_back() {
     project.load("c.csv", "id\nthree\n").succeeds();
     assert_eq!(project.orders(), json!([["2"], ["three"]]));
 }
+
+#[test]
+fn a_file_that_shares_no_column_with_the_table_is_held_until_released() {
+    let project = Project::with_sourcefile(OVERWRITE);
+    project.load("a.csv", "id\n1\n").succeeds();
+    let outcome = project.load("b.json", r#"{"error":"try later"}"#);
+    outcome.fails().says(&["held", "none of", "sluss release"]);
+    assert_eq!(project.orders(), json!([[1]]));
+    project.sluss("release shop.orders").succeeds();
+    assert_eq!(project.orders(), json!([[null, "try later"]]));
+}

@@ -99,3 +99,64 @@ fn a_field_that_is_excluded_later_leaves_the_table() {
         .succeeds();
     assert_eq!(project.orders(), json!([[1], [2]]));
 }
+
+#[test]
+fn a_repeated_or_respelled_header_is_as_private_as_its_field() {
+    let file = format!("id,tax_id,tax_id,TaxId\n1,{PRIVATE},{PRIVATE},{PRIVATE}\n");
+    for (flag, columns) in [("excludeField", 1), ("sensitive", 4)] {
+        let project = Project::with_sourcefile(&format!(
+            "onDrift: evolve\nfields: [{{ fieldKey: tax_id, {flag}: true }}]"
+        ));
+        project.load("a.csv", &file).succeeds();
+        assert_eq!(project.columns("shop.orders").len(), columns);
+        assert_eq!(project.stores("published", PRIVATE), flag == "sensitive");
+        assert!(!project.stores("profile", PRIVATE));
+    }
+}
+
+#[test]
+fn a_repeated_header_follows_a_field_that_is_excluded_later() {
+    let project = Project::new();
+    let file = format!("id,ssn,ssn,phone_2\n1,{PRIVATE},{PRIVATE},x\n");
+    project.load("a.csv", file).succeeds();
+    project.sourcefile(
+        "
+        onDrift: evolve
+        fields: [{ fieldKey: ssn, excludeField: true }, { fieldKey: phone, excludeField: true }]",
+    );
+    project.load("b.csv", "id\n2\n").succeeds();
+    assert_eq!(project.orders(), json!([[1, "x"], [2, null]]));
+}
+
+#[test]
+fn a_file_whose_header_could_hide_a_private_field_is_held() {
+    for flag in ["excludeField", "sensitive"] {
+        let project = Project::with_sourcefile(&format!(
+            "onDrift: evolve\nfields: [{{ fieldKey: email, {flag}: true }}]"
+        ));
+        let is_held = |file: String| {
+            let outcome = project.load("a.csv", file).fails();
+            outcome.says(&["held", "email"]).never_shows(PRIVATE);
+        };
+        is_held(format!("1,{PRIVATE}\n2,{PRIVATE}\n"));
+        project.load("b.csv", "id,email\n1,x\n").succeeds();
+        is_held(format!("3,{PRIVATE}\n4,{PRIVATE}\n"));
+        is_held(format!("id,\n5,{PRIVATE}\n"));
+        project.load("c.csv", "id,colour\n6,red\n").succeeds();
+        for zone in ["trusted", "profile", "published", "state"] {
+            assert!(!project.stores(zone, PRIVATE), "{zone}");
+        }
+    }
+}
+
+#[test]
+fn an_object_with_an_excluded_field_never_turns_into_text() {
+    let project = Project::with_sourcefile("fields: [{ path: to.email, excludeField: true }]");
+    let record = json!({"id": 1, "to": {"email": PRIVATE}}).to_string();
+    project.load("a.json", &record).succeeds();
+    project.sourcefile("maxRejectedPercent: 50");
+    let mixed = format!("{record}\n{}", json!({"id": 2, "to": "nobody"}));
+    project.load("b.jsonl", mixed).succeeds();
+    project.sluss("replay shop.orders").succeeds();
+    assert!(!project.stores("published", PRIVATE));
+}

@@ -136,3 +136,14 @@ fn a_query_reads_only_tables_and_writes_nothing() {
     assert!(!fs::exists(project.folder().join("written")).unwrap());
     assert_eq!(project.orders(), json!([[1]]));
 }
+
+#[test]
+fn a_table_whose_first_delivery_is_held_says_so() {
+    for file in ["id\nx\n", "other\n1\n"] {
+        let project = Project::with_sourcefile("fields: [{ fieldKey: id, dataType: Integer }]");
+        project.load("a.csv", file).fails();
+        let outcome = project.query("from shop.orders").fails();
+        outcome.says(&["a.csv", "is held", "sluss trace shop.orders --delivery 1"]);
+        project.query("from shop.other").fails().never_shows("held");
+    }
+}

@@ -73,6 +73,35 @@ impl Project {
 
     pub fn query(&self, sql: &str, sink: &mut dyn RowSink) -> Result<()> {
         sluss_lake::query(self.pipeline.platform(), &self.catalogue()?, sql, sink)
+            .or_else(|error| Err(self.with_holds(error)?))
+    }
+
+    /// Says why, if a query has missed a table that is still waiting for its first delivery.
+    fn with_holds(&self, mut error: Error) -> Result<Error> {
+        let Some(missing) = sluss_lake::missing_table(&error.message).map(str::to_lowercase) else {
+            return Ok(error);
+        };
+        let (system, table) = missing.rsplit_once('.').unwrap_or(("", &missing));
+        let name = table.split("__").next().unwrap_or(table);
+        let store = self.pipeline.store();
+        for (source, id) in store.needing_attention(None)? {
+            let is_meant =
+                source.name.as_str() == name && ["", source.system.as_str()].contains(&system);
+            if is_meant
+                && store
+                    .tables(&self.known_source(&source)?)?
+                    .table(name)
+                    .is_none()
+            {
+                let delivery = store.delivery(&source, id)?;
+                let state = &delivery.state;
+                error.hints.clear();
+                let error =
+                    error.detail(format!("{delivery} is {state}, so there is no table yet"));
+                return Ok(error.hint("see why", format!("sluss trace {source} --delivery {id}")));
+            }
+        }
+        Ok(error)
     }
 
     /// Oldest first.

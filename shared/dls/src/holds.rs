@@ -95,6 +95,14 @@ pub fn for_shrinking(
     Some(hold.hint("if not", format!("sluss skip {source} --delivery {id}")))
 }
 
+/// For an `OVERWRITE` by what may be another source's file, or an error page.
+pub fn for_other_columns(delivery: &Delivery) -> Error {
+    let Delivery { source, id, .. } = delivery;
+    Error::data("it would overwrite the table, but has none of its columns")
+        .hint("if so", format!("sluss release {source} --delivery {id}"))
+        .hint("if not", format!("sluss skip {source} --delivery {id}"))
+}
+
 /// Adds what to do about a delivery whose content could not be taken at all.
 pub fn for_content(delivery: &Delivery, cause: Error) -> Error {
     let Delivery { source, id, .. } = delivery;

@@ -122,8 +122,10 @@ pub fn trust(
         let rows_before = job
             .rows_before
             .filter(|_| job.terms.method == TargetMethod::Overwrite);
-        delivery.problem =
-            holds::for_rejects(&delivery, job.terms.sourcefile, &validated).or_else(|| {
+        let is_foreign = rows_before.is_some() && validated.shares_no_column;
+        delivery.problem = (is_foreign.then(|| holds::for_other_columns(&delivery)))
+            .or_else(|| holds::for_rejects(&delivery, job.terms.sourcefile, &validated))
+            .or_else(|| {
                 holds::for_shrinking(
                     &delivery,
                     job.terms.sourcefile,
@@ -233,7 +235,7 @@ fn validated(
 fn declares_key(fields: &[Field]) -> bool {
     fields
         .iter()
-        .any(|field| field.key_order > 0 || declares_key(&field.fields))
+        .any(|field| field.is_key() || declares_key(&field.fields))
 }
 
 /// A delivery's record has to fit in one item of metadata.

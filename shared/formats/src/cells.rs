@@ -90,6 +90,14 @@ impl<'a> Texts<'a> {
         self.keep(kind, |kept| kept.extend_from_slice(text.as_bytes()))
     }
 
+    /// Puts `later` in place of an `earlier` NULL. Returns whether the two agree.
+    pub fn coalesce(&self, earlier: &mut Cell, later: Cell) -> bool {
+        if earlier.is_null() {
+            *earlier = later;
+        }
+        later.is_null() || (earlier.kind == later.kind && self.get(*earlier) == self.get(later))
+    }
+
     /// The values of an array as cells, of `kind` or else of the kind that suits their type.
     pub fn keep_values(
         &mut self,

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use parquet::arrow::ArrowWriter;
 use serde_json::Value;
 
-use super::{Outcome, Project, text};
+use super::{Outcome, Project, python, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -21,6 +21,10 @@ pub enum Route {
 impl Route {
     pub fn files() -> impl Iterator<Item = Self> {
         Self::announced([Self::Csv, Self::Json, Self::Parquet])
+    }
+
+    pub fn nested() -> impl Iterator<Item = Self> {
+        Self::announced([Self::Json, Self::Parquet])
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -171,5 +175,18 @@ impl Project {
             return self.sluss("run shop.orders");
         }
         self.load(&route.file_name("orders"), sheet.bytes(route))
+    }
+
+    /// Makes JSON lines the next delivery of `shop.orders`, by one of [`Route::nested`].
+    pub fn deliver_records(&self, route: Route, lines: &str) -> Outcome {
+        let (json, name) = (Route::Json.file_name("orders"), route.file_name("orders"));
+        self.write(&json, lines);
+        if route == Route::Parquet {
+            python(
+                "write_parquet.py",
+                &[&json, &name].map(|name| self.folder().join(name)),
+            );
+        }
+        self.sluss(&format!("load shop.orders {name}"))
     }
 }

@@ -32,6 +32,7 @@ pub struct Header {
     pub key: String,
     /// A column without a name counts only if it has values.
     pub is_named: bool,
+    pub written: String,
 }
 
 /// A line that is not blank.
@@ -311,7 +312,11 @@ fn headers(cells: &[String]) -> Vec<Header> {
             key = format!("{stem}_{number}");
             number = number.max(index) + 1;
         }
-        Header { key, is_named }
+        Header {
+            key,
+            is_named,
+            written: cell.clone(),
+        }
     };
     cells.iter().enumerate().map(header).collect()
 }

@@ -44,6 +44,9 @@ pub fn open<'a>(
     for header in named() {
         survey.fields.entry(&header.key);
     }
+    let made_up = (layout.headers.iter()).filter(|header| header.key != header.written);
+    let made_up = made_up.map(|header| (header.key.clone(), header.written.clone()));
+    survey.made_up_keys = Some(made_up.collect());
     survey.comma_is_likely = layout.dialect.delimiter == b';';
     survey.notices = std::mem::take(&mut layout.notices);
 

@@ -1,16 +1,15 @@
 //! Moves a contract on by what a delivery holds, as far as `onDrift` allows.
 
-use sluss_spec::contract::{Contract, Node, Standing, Technical, match_keys, too_large};
-use sluss_spec::definitions::{DateOrder, Level, OnDrift, Sourcefile};
-use sluss_spec::text::{self, quoted};
+use sluss_spec::contract::{Contract, Node, Standing, Technical, guard_namesakes, too_large};
+use sluss_spec::definitions::{DateOrder, Level, Normalization, OnDrift, Sourcefile};
+use sluss_spec::text::quoted;
 use sluss_spec::{DataType, Error, Result};
 
+use super::findings::{Doubt, Findings, summary};
+use super::overlap::{shares_no_column, wrong_header};
 use super::{Fields, Rules, Shape};
 use crate::input::Survey;
 use crate::value::number::Mark;
-
-/// More names than this are summed up in a message.
-const MOST_NAMED: usize = 8;
 
 pub struct Evolved {
     pub contract: Contract,
@@ -19,6 +18,8 @@ pub struct Evolved {
     pub growth: Option<String>,
     /// Why the delivery cannot be taken under this contract.
     pub hold: Option<Error>,
+    /// Whether the table has columns and the delivery has keys, but none of them match.
+    pub shares_no_column: bool,
     /// Whether more rows could settle something that these leave open.
     pub is_in_doubt: bool,
 }
@@ -28,18 +29,21 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
     // The first delivery makes an inferred contract, whatever is to happen to drift after it.
     let grows = sourcefile.drift_rule() == OnDrift::Evolve
         || contract.nodes.iter().all(|node| node.is_dormant);
+    let shares_no_column = shares_no_column(&contract.nodes, survey);
     let mut walk = Walk {
         sourcefile,
         survey,
-        grows,
-        found: Found::default(),
-    };
-    let shares_no_key = !grows && !survey.fields.shapes.is_empty() && {
-        let keys = survey.fields.shapes.keys().map(String::as_str);
-        let keys = keys.filter(|key| !survey.name_parts.contains_key(*key));
-        match_keys(&contract.nodes, keys)
-            .iter()
-            .all(Option::is_none)
+        new_keys: if grows {
+            NewKeys::Added
+        } else {
+            NewKeys::Drift
+        },
+        was_json: stored.normalization == Normalization::None,
+        is_in_json: false,
+        found: Findings {
+            wrong_header: wrong_header(&contract.nodes, survey, grows),
+            ..Findings::default()
+        },
     };
     walk.level(&mut contract.nodes, &survey.fields, "")?;
     contract.technical.extend(&survey.technical);
@@ -47,71 +51,29 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
         contract.technical.insert(Technical::File);
     }
 
-    let Found {
-        unknown,
-        missing,
-        doubts,
-        grown,
-        mixed,
-    } = walk.found;
-    let mut notices = mixed;
-    let mut hold = None;
-    let has_grown = !grown.is_empty() && !stored.nodes.is_empty();
-    let growth = has_grown.then(|| format!("the contract grew: {}", summary(&grown)));
-    for Doubt {
-        path,
-        setting,
-        stays_text,
-    } in &doubts
-    {
-        let example = if *setting == "dateFormat" {
-            "DD/MM/YYYY"
-        } else {
-            "\",\""
-        };
-        let remedy = format!("set {setting} in the sourcefile, such as {setting}: {example}");
-        if *stays_text {
-            notices.push(format!(
-                "{path} stays text, as its values can be read in two ways; {remedy}"
-            ));
-        } else {
-            hold = Some(
-                Error::data(format!("the values of {path} can be read in two ways")).remedy(remedy),
-            );
-        }
-    }
-    if !unknown.is_empty() {
-        let finding = format!("the contract lacks {}", summary(&unknown));
-        if sourcefile.drift_rule() == OnDrift::Hold {
-            let remedy = "add them to the sourcefile's fields, or set onDrift: evolve";
-            hold = Some(Error::data(finding).remedy(remedy));
-        } else {
-            notices.push(format!("{finding}, which only Raw keeps; add them to the sourcefile's fields to publish them"));
-        }
-    }
-    if !missing.is_empty() {
-        let message = format!(
-            "it lacks {}, which the contract requires",
-            summary(&missing)
-        );
-        hold = Some(
-            Error::data(message).remedy("have the file sent with them, or mend their fieldKey"),
-        );
-    }
-    // Its keys are not shown, because without a header they are a row's values.
-    if shares_no_key {
-        notices.clear();
-        hold = Some(Error::data("it has none of the contract's fields").remedy(
-            "see that it is the right file and has its header, or mend the sourcefile's fields",
-        ));
-    }
+    let found = walk.found;
+    let has_grown = !found.grown.is_empty() && !stored.nodes.is_empty();
+    let growth = has_grown.then(|| format!("the contract grew: {}", summary(&found.grown)));
+    let has_doubts = !found.doubts.is_empty();
+    let (notices, hold) = found.verdict(sourcefile.drift_rule());
     Ok(Evolved {
         contract: contract.settle(stored, &sourcefile.source_filename)?,
         notices,
         growth,
-        is_in_doubt: hold.is_some() || !doubts.is_empty(),
+        shares_no_column,
+        is_in_doubt: hold.is_some() || has_doubts,
         hold,
     })
+}
+
+/// Whether a JSON column keeps the keys that this object or list does not declare. Fields that are
+/// declared only to be excluded say nothing about the others.
+pub fn keeps_undeclared(node: &Node, sourcefile: &Sourcefile) -> bool {
+    fn is_listed(node: &Node) -> bool {
+        let leads_to_excluded = node.holds_excluded() && !node.children.iter().any(is_listed);
+        node.standing != Standing::Inferred && !node.field.exclude_field && !leads_to_excluded
+    }
+    sourcefile.drift_rule() == OnDrift::Evolve || !node.children.iter().any(is_listed)
 }
 
 /// The rules for a value's node, given whether inferred types may widen.
@@ -144,70 +106,81 @@ pub fn rules_for(node: &Node, sourcefile: &Sourcefile, survey: &Survey) -> Rules
 struct Walk<'a> {
     sourcefile: &'a Sourcefile,
     survey: &'a Survey,
-    grows: bool,
-    found: Found,
+    new_keys: NewKeys,
+    /// Whether the stored contract has kept objects and lists as JSON, and so lacks their fields.
+    was_json: bool,
+    is_in_json: bool,
+    found: Findings,
 }
 
-#[derive(Default)]
-struct Found {
-    unknown: Vec<String>,
-    missing: Vec<String>,
-    doubts: Vec<Doubt>,
-    grown: Vec<String>,
-    mixed: Vec<String>,
-}
-
-struct Doubt {
-    path: String,
-    setting: &'static str,
-    stays_text: bool,
+/// What becomes of the keys that a level of the contract lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum NewKeys {
+    Added,
+    Drift,
+    /// They stay in their JSON column.
+    Kept,
 }
 
 impl Walk<'_> {
     fn level(&mut self, nodes: &mut Vec<Node>, fields: &Fields, parent: &str) -> Result<()> {
-        if fields.is_too_large {
+        if fields.is_too_large && self.new_keys != NewKeys::Kept {
             let what = parent
                 .strip_suffix('.')
                 .map_or("a record".to_owned(), quoted);
             return Err(too_large(&what));
         }
-        let matches = match_keys(nodes, fields.shapes.keys().map(String::as_str));
+        let mut matched = fields.matched(nodes);
         // An empty list says nothing about the keys of its items.
         if !fields.shapes.is_empty() {
-            let mut present = vec![false; nodes.len()];
-            matches
-                .iter()
-                .flatten()
-                .for_each(|index| present[*index] = true);
-            let absent = nodes
-                .iter()
-                .zip(present)
-                .filter(|(node, present)| !present && !node.is_dormant && node.is_required());
-            self.found
-                .missing
-                .extend(absent.map(|(node, _)| quoted(&format!("{parent}{}", node.key()))));
+            let absent = (nodes.iter().zip(&matched.shapes)).filter(|(_, shape)| shape.is_none());
+            for required in absent.filter_map(|(node, _)| node.first_required()) {
+                let keys: Vec<&str> = required.into_iter().map(Node::key).collect();
+                let path = format!("{parent}{}", keys.join("."));
+                self.found.missing.push(quoted(&path));
+            }
         }
-        for ((key, shape), found) in fields.shapes.iter().zip(matches) {
+        for ((key, shape), found) in fields.shapes.iter().zip(matched.nodes) {
             let path = format!("{parent}{key}");
-            match found {
-                Some(index) => self.node(&mut nodes[index], shape, &path)?,
-                None if self.grows => {
-                    let mut node = Node::inferred(key);
+            let node = match (found, self.new_keys) {
+                (Some(index), _) => {
+                    if let Some(shape) = matched.shapes[index].take() {
+                        self.node(&mut nodes[index], &shape, &path)?;
+                    }
+                    &mut nodes[index]
+                }
+                (None, NewKeys::Added) => {
+                    let index = nodes.len();
+                    nodes.push(Node::inferred(key));
                     let grown = self.found.grown.len();
-                    self.node(&mut node, shape, &path)?;
+                    self.node(&mut nodes[index], shape, &path)?;
                     self.found.grown.truncate(grown);
                     self.found.grown.push(format!("{} is new", quoted(&path)));
-                    nodes.push(node);
+                    &mut nodes[index]
                 }
-                None => self.found.unknown.push(quoted(&path)),
+                (None, NewKeys::Drift) => {
+                    self.found.unknown.push(quoted(&path));
+                    continue;
+                }
+                (None, NewKeys::Kept) => continue,
+            };
+            let written = (self.survey.made_up_keys.as_ref()).and_then(|keys| keys.get(key));
+            if let Some(written) = written.filter(|written| !written.is_empty()) {
+                node.repeats = Some(written.clone());
             }
+        }
+        for key in guard_namesakes(nodes) {
+            let path = quoted(&format!("{parent}{key}"));
+            self.found.notices.push(format!(
+                "{path} is excluded, as it has the name of an excluded field; add it to the sourcefile's fields to publish it"
+            ));
         }
         Ok(())
     }
 
     fn node(&mut self, node: &mut Node, shape: &Shape, path: &str) -> Result<()> {
         node.wake();
-        if node.field.exclude_field {
+        if node.field.exclude_field || (self.is_in_json && is_unchecked(node)) {
             return Ok(());
         }
         if let Some(column) = &shape.described {
@@ -217,33 +190,23 @@ impl Walk<'_> {
             }
             node.field.description = node.field.description.take().or(column.description.clone());
         }
+        if has_become_nested(node, shape) {
+            self.found.nested.push(quoted(path));
+            return Ok(());
+        }
         let before = (node.field.level, node.field.data_type);
         let is_undecided = before == (None, None);
-        if is_undecided
+        let is_open = is_undecided
             || node.standing == Standing::Named
-            || (self.grows && node.standing == Standing::Inferred)
-        {
+            || (self.new_keys == NewKeys::Added && node.standing == Standing::Inferred);
+        if is_open && !node.encloses_private() {
             settle_level(node, shape);
         }
 
-        let below = match node.field.level {
-            Some(Level::Object) => &shape.object,
-            Some(Level::List) => &shape.list,
-            None => {
-                self.value(node, shape, path);
-                &None
-            }
-        };
-        if let Some(fields) = below {
-            // An object or list that is declared without fields has them inferred.
-            let outer = self.grows;
-            self.grows |= node
-                .children
-                .iter()
-                .all(|child| child.standing == Standing::Inferred)
-                && (node.standing != Standing::Inferred || is_undecided);
-            self.level(&mut node.children, fields, &format!("{path}."))?;
-            self.grows = outer;
+        match node.field.level.map(|level| shape.inside(level)) {
+            None => self.value(node, shape, path),
+            Some(None) => {}
+            Some(Some(fields)) => self.inside(node, fields, path, is_undecided)?,
         }
         if let Some(widened) = node
             .field
@@ -259,6 +222,24 @@ impl Walk<'_> {
         Ok(())
     }
 
+    fn inside(&mut self, node: &mut Node, fields: &Fields, path: &str, is_new: bool) -> Result<()> {
+        // An object or list that is declared without fields has them inferred.
+        let is_left_open = (node.children.iter()).all(|child| child.standing == Standing::Inferred)
+            && (node.standing != Standing::Inferred || is_new || self.was_json);
+        let inner = match self.sourcefile.target_normalization {
+            Normalization::None if keeps_undeclared(node, self.sourcefile) => NewKeys::Kept,
+            Normalization::None => NewKeys::Drift,
+            _ if is_left_open => NewKeys::Added,
+            _ => self.new_keys,
+        };
+        let outer = (self.new_keys, self.is_in_json);
+        self.new_keys = inner;
+        self.is_in_json = self.sourcefile.target_normalization == Normalization::None;
+        self.level(&mut node.children, fields, &format!("{path}."))?;
+        (self.new_keys, self.is_in_json) = outer;
+        Ok(())
+    }
+
     fn value(&mut self, node: &mut Node, shape: &Shape, path: &str) {
         let rules = rules_for(node, self.sourcefile, self.survey);
         let reading = shape.value.decide(&rules);
@@ -270,7 +251,7 @@ impl Walk<'_> {
                 "{} is text, as not all of its values are {most}; declare its dataType to reject the others",
                 quoted(path)
             );
-            self.found.mixed.push(notice);
+            self.found.notices.push(notice);
         }
         if let Some(setting) = reading.doubt {
             self.found.doubts.push(Doubt {
@@ -300,10 +281,21 @@ fn settle_level(node: &mut Node, shape: &Shape) {
     }
 }
 
-fn summary(names: &[String]) -> String {
-    let named = names[..names.len().min(MOST_NAMED)].join(", ");
-    match names.len().saturating_sub(MOST_NAMED) {
-        0 => named,
-        more => format!("{named} and {} more", text::thousands(more as u64)),
+/// Whether a key, or a required field that has been a value, is now more than one value.
+fn has_become_nested(node: &Node, shape: &Shape) -> bool {
+    let field = &node.field;
+    if field.level.is_some() || field.data_type == Some(DataType::Json) {
+        return false;
     }
+    let is_value = field.data_type.is_some() || !shape.value.is_empty();
+    match (shape.list.is_some(), shape.object.is_some()) {
+        (true, _) => field.is_key() || (field.required && is_value),
+        (_, true) => field.is_key() && node.standing != Standing::Declared,
+        _ => false,
+    }
+}
+
+/// Inside a JSON column, a field with no type, key or fields of its own takes anything.
+fn is_unchecked(node: &Node) -> bool {
+    node.standing != Standing::Declared && !node.is_lifted() && node.children.is_empty()
 }

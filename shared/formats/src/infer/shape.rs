@@ -1,8 +1,12 @@
 //! The keys of a file's records, and what stands under each.
 
+use std::borrow::Cow;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use sluss_spec::contract::{Node, match_keys};
+use sluss_spec::definitions::Level;
 use sluss_spec::limits;
 
 use super::Seen;
@@ -26,6 +30,36 @@ pub struct Shape {
     pub described: Option<ExtractColumn>,
 }
 
+/// How a level of the file and one of the contract go together.
+pub struct Matched<'a> {
+    /// For each key, its node.
+    pub nodes: Vec<Option<usize>>,
+    /// For each node, what all its keys have been.
+    pub shapes: Vec<Option<Cow<'a, Shape>>>,
+}
+
+impl Shape {
+    pub fn inside(&self, level: Level) -> Option<&Fields> {
+        match level {
+            Level::Object => self.object.as_ref(),
+            Level::List => self.list.as_ref(),
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.value.merge(&other.value);
+        self.described = self.described.take().or(other.described);
+        for (own, more) in [
+            (&mut self.object, other.object),
+            (&mut self.list, other.list),
+        ] {
+            if let Some(more) = more {
+                own.get_or_insert_default().merge(more);
+            }
+        }
+    }
+}
+
 impl Fields {
     /// The shape under `key`, unless there are too many.
     pub fn entry(&mut self, key: &str) -> Option<&mut Shape> {
@@ -47,16 +81,23 @@ impl Fields {
             let Some(shape) = self.entry(&key) else {
                 return;
             };
-            shape.value.merge(&other.value);
-            shape.described = shape.described.take().or(other.described);
-            for (own, more) in [
-                (&mut shape.object, other.object),
-                (&mut shape.list, other.list),
-            ] {
-                if let Some(more) = more {
-                    own.get_or_insert_default().merge(more);
-                }
+            shape.merge(other);
+        }
+    }
+
+    pub fn matched(&self, nodes: &[Node]) -> Matched<'_> {
+        let matches = match_keys(nodes, self.shapes.keys().map(String::as_str));
+        let mut shapes: Vec<Option<Cow<Shape>>> = vec![None; nodes.len()];
+        for (shape, node) in self.shapes.values().zip(&matches) {
+            match node.map(|node| &mut shapes[node]) {
+                Some(Some(earlier)) => earlier.to_mut().merge(shape.clone()),
+                Some(first) => *first = Some(Cow::Borrowed(shape)),
+                None => {}
             }
+        }
+        Matched {
+            nodes: matches,
+            shapes,
         }
     }
 

@@ -44,6 +44,9 @@ pub(crate) struct Survey {
     pub fields: Fields,
     /// The technical columns that an export has written.
     pub technical: BTreeSet<Technical>,
+    /// Set if the keys come from a header. It has each key that had to be made up, with the cell as
+    /// it was written: empty, or a repeat.
+    pub made_up_keys: Option<BTreeMap<String, String>>,
     pub comma_is_likely: bool,
     pub notices: Vec<String>,
     /// The values that the file's name gives, by their keys in `fields`.

@@ -44,6 +44,16 @@ pub fn is_valid(text: &[u8]) -> bool {
     parser.next_skip().and_then(|()| parser.finish()).is_ok()
 }
 
+#[inline(always)]
+pub fn kind_of(peek: Peek) -> Kind {
+    match peek {
+        Peek::String => Kind::Text,
+        Peek::Null => Kind::Null,
+        Peek::Array | Peek::Object => Kind::Nested,
+        _ => Kind::Literal,
+    }
+}
+
 struct JsonChunk {
     piece: Piece,
     records: Vec<Range<usize>>,
@@ -119,12 +129,7 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn cell(&mut self, peek: Peek, texts: &mut Texts) -> Result<Cell, Stop> {
         let from = self.jiter.current_index();
-        let kind = match peek {
-            Peek::String => Kind::Text,
-            Peek::Null => Kind::Null,
-            Peek::Array | Peek::Object => Kind::Nested,
-            _ => Kind::Literal,
-        };
+        let kind = kind_of(peek);
         self.jiter.known_skip(peek)?;
         let written = self.jiter.slice_to_current(from);
         let (start, end) = (self.start + from, self.start + from + written.len());

@@ -56,7 +56,15 @@ fn value(
     batch: &mut Batch,
 ) -> Result<(), Stop> {
     match (route, peek) {
-        (Route::Object { routes, .. }, Peek::Object) => object(parser, routes, table, batch)?,
+        (
+            Route::Object {
+                table: own, routes, ..
+            },
+            Peek::Object,
+        ) => {
+            let table = batch.enter_object(*own, table);
+            object(parser, routes, table, batch)?
+        }
         (Route::List { table, items, .. }, Peek::Array) => {
             parser.descend()?;
             let mut next_item = parser.jiter.known_array()?;

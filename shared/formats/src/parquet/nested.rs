@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, make_array};
 use arrow::buffer::NullBuffer;
-use arrow::compute::cast;
+use arrow::compute::{cast, filter, is_not_null};
 use arrow::datatypes::{DataType as ArrowType, Field, FieldRef};
 use sluss_spec::contract::ITEM_KEY;
 use sluss_spec::text::quoted;
@@ -26,7 +26,7 @@ pub enum Content {
     /// A column of Arrow's type Null.
     Nothing,
     Value(Typed),
-    Object(Vec<Member>),
+    Object(Vec<Member>, StructArray),
     /// The items of row `n` are `offsets[n]..offsets[n + 1]`.
     List {
         offsets: Vec<u32>,
@@ -70,6 +70,18 @@ pub fn members(object: &StructArray, depth: usize) -> Result<Vec<Member>> {
         .collect()
 }
 
+/// The objects that are not NULL as lists of at most one item: their offsets, and their members.
+pub fn present(objects: &StructArray) -> Result<(Vec<u32>, Vec<Member>)> {
+    let is_present = is_not_null(objects).map_err(arrow_fault)?;
+    let ends = is_present.values().iter().scan(0, |end, is_present| {
+        *end += u32::from(is_present);
+        Some(*end)
+    });
+    let objects = filter(objects, &is_present).map_err(arrow_fault)?;
+    let offsets = std::iter::once(0).chain(ends).collect();
+    Ok((offsets, members(objects.as_struct(), 0)?))
+}
+
 impl Member {
     pub fn of(key: &str, field: &Field, array: &ArrayRef, depth: usize) -> Result<Self> {
         if array.data_type().is_nested() && depth >= limits::NESTING {
@@ -77,7 +89,10 @@ impl Member {
         }
         let content = match array.data_type() {
             ArrowType::Null => Content::Nothing,
-            ArrowType::Struct(_) => Content::Object(members(array.as_struct(), depth)?),
+            ArrowType::Struct(_) => {
+                let objects = array.as_struct();
+                Content::Object(members(objects, depth)?, objects.clone())
+            }
             ArrowType::List(item)
             | ArrowType::LargeList(item)
             | ArrowType::FixedSizeList(item, _)
@@ -134,7 +149,7 @@ impl Member {
                 };
                 json.push_str(&if is_bare { text } else { json_string(&text) });
             }
-            Content::Object(members) => write_object(members, row, json),
+            Content::Object(members, _) => write_object(members, row, json),
             Content::List {
                 offsets,
                 items,

@@ -8,7 +8,7 @@ use sluss_spec::contract::Technical;
 use sluss_spec::{DataType, Result};
 
 use super::StoredRowGroup;
-use super::nested::{Content, Member, json_text, members};
+use super::nested::{Content, Member, json_text, members, present};
 use crate::cells::{Cell, Kind};
 use crate::columns::Typed;
 use crate::extract::{COLUMN_METADATA, ExtractColumn, UNFIT};
@@ -149,7 +149,7 @@ fn survey_member(member: &Member, holds_numbers: bool, fields: &mut Fields) {
     };
     let (below, members) = match &member.content {
         Content::Nothing => return,
-        Content::Object(members) => (&mut shape.object, members),
+        Content::Object(members, _) => (&mut shape.object, members),
         Content::List { items, .. } => (&mut shape.list, items),
         Content::Value(Typed { array, data_type }) => {
             if !holds_numbers {
@@ -193,6 +193,20 @@ fn shred_members(
     Ok(())
 }
 
+fn shred_items(
+    offsets: &[u32],
+    items: &[Member],
+    routes: &Routes,
+    table: usize,
+    batch: &mut Batch,
+) -> Result<(), Stop> {
+    if offsets.last() == Some(&0) {
+        return Ok(());
+    }
+    batch.set_items(table, offsets)?;
+    shred_members(items, routes, table, batch)
+}
+
 fn shred_member(
     member: &Member,
     route: &Route,
@@ -204,7 +218,18 @@ fn shred_member(
         (Route::Value(column), Content::Value(typed)) => {
             batch.set_array(table, *column, typed.clone(), None)
         }
-        (Route::Object { routes, .. }, Content::Object(members)) => {
+        (
+            Route::Object {
+                table: Some(table),
+                routes,
+                ..
+            },
+            Content::Object(_, objects),
+        ) => {
+            let (offsets, members) = present(objects)?;
+            shred_items(&offsets, &members, routes, *table, batch)?
+        }
+        (Route::Object { routes, .. }, Content::Object(members, _)) => {
             shred_members(members, routes, table, batch)?
         }
         (
@@ -214,10 +239,7 @@ fn shred_member(
                 ..
             },
             Content::List { offsets, items, .. },
-        ) => {
-            batch.set_items(*table, offsets);
-            shred_members(items, routes, *table, batch)?;
-        }
+        ) => shred_items(offsets, items, routes, *table, batch)?,
         _ => {
             let rows = 0..batch.rows(table);
             let cell = |row| {

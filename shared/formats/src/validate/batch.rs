@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use sluss_spec::DataType;
+use sluss_spec::text::quoted;
+use sluss_spec::{DataType, Error, Result};
 
 use super::plan::TablePlan;
 use super::rejects::Fault;
@@ -16,6 +17,9 @@ use crate::parquet::StoredRowGroup;
 const BATCH_CELLS: usize = 32 << 10;
 const LEAST_RECORDS: usize = 256;
 const BATCH_BYTES: usize = 1 << 20;
+
+/// Two keys of a record can lead to one column: a key that is repeated, or a former one.
+pub(super) const SECOND_VALUE: &str = "is a second value for the same key";
 
 pub struct Batch<'a> {
     plan: &'a Plan,
@@ -44,6 +48,15 @@ pub(super) struct Values {
     pub stated: Option<DataType>,
     /// Instead of cells, with the column's index in a stored row group.
     pub array: Option<(Typed, Option<usize>)>,
+}
+
+impl Values {
+    fn into_cells(self, texts: &mut Texts) -> Vec<Cell> {
+        match self.array {
+            Some((typed, _)) => texts.keep_values(&typed, None),
+            None => self.cells,
+        }
+    }
 }
 
 enum Originals<'a> {
@@ -113,9 +126,25 @@ impl<'a> Batch<'a> {
     pub fn start_item(&mut self, table: usize, index: i64) {
         let parent = self.plan.tables[table].layout.parent.unwrap_or(0);
         let parent_row = self.rows(parent) - 1;
+        if index == 0 && self.tables[table].parents.last() == Some(&(parent_row as u32)) {
+            let label = &self.plan.tables[table].label;
+            self.reject_record(format!("has the list {} twice", quoted(&label.path)));
+        }
         self.tables[table].parents.push(parent_row as u32);
         self.tables[table].indexes.push(index);
         self.start_row(table);
+    }
+
+    /// Returns the table that an object's values go to, from the current row of `table`.
+    #[inline(always)]
+    pub fn enter_object(&mut self, own_table: Option<usize>, table: usize) -> usize {
+        let Some(own) = own_table else {
+            return table;
+        };
+        if self.tables[own].parents.last() != Some(&(self.rows(table) as u32 - 1)) {
+            self.start_item(own, 0);
+        }
+        own
     }
 
     #[inline(always)]
@@ -139,22 +168,17 @@ impl<'a> Batch<'a> {
     fn push_out_of_step(&mut self, table: usize, column: usize, cell: Cell) {
         let row = self.rows(table) - 1;
         let cells = &mut self.tables[table].columns[column].cells;
-        let Some(&earlier) = cells.get(row) else {
-            cells.resize(row, Cell::NULL);
-            cells.push(cell);
-            return;
-        };
-        if earlier.kind != cell.kind || self.texts.get(earlier) != self.texts.get(cell) {
-            let label = self.plan.tables[table].fields[column]
-                .as_ref()
-                .map(|field| &field.label);
-            self.faults.push(Fault::new(
-                table,
-                row,
-                label,
-                cell,
-                "is a second value for the same key",
-            ));
+        cells.resize(row + 1, Cell::NULL);
+        self.coalesce(table, column, row, cell);
+    }
+
+    fn coalesce(&mut self, table: usize, column: usize, row: usize, cell: Cell) {
+        let earlier = &mut self.tables[table].columns[column].cells[row];
+        if !self.texts.coalesce(earlier, cell) {
+            let field = self.plan.tables[table].fields[column].as_ref();
+            let label = field.map(|field| &field.label);
+            let fault = Fault::new(table, row, label, cell, SECOND_VALUE);
+            self.faults.push(fault);
         }
     }
 
@@ -165,11 +189,12 @@ impl<'a> Batch<'a> {
         cells: Vec<Cell>,
         stated: Option<DataType>,
     ) {
-        self.tables[table].columns[column] = Values {
+        let values = Values {
             cells,
             stated,
             array: None,
         };
+        self.set(table, column, values);
     }
 
     pub fn set_array(
@@ -179,12 +204,42 @@ impl<'a> Batch<'a> {
         typed: Typed,
         stored_as: Option<usize>,
     ) {
-        self.tables[table].columns[column].array = Some((typed, stored_as));
+        let values = Values {
+            array: Some((typed, stored_as)),
+            ..Values::default()
+        };
+        self.set(table, column, values);
+    }
+
+    fn set(&mut self, table: usize, column: usize, values: Values) {
+        let earlier = std::mem::replace(&mut self.tables[table].columns[column], values);
+        if earlier.cells.is_empty() && earlier.array.is_none() {
+            return;
+        }
+        self.tables[table].columns[column].cells = self.take_cells(table, column);
+        for (row, cell) in earlier.into_cells(&mut self.texts).into_iter().enumerate() {
+            self.coalesce(table, column, row, cell);
+        }
+    }
+
+    /// Empties a column, and returns a cell for each row.
+    pub(super) fn take_cells(&mut self, table: usize, column: usize) -> Vec<Cell> {
+        let values = std::mem::take(&mut self.tables[table].columns[column]);
+        let mut cells = values.into_cells(&mut self.texts);
+        cells.resize(self.rows(table), Cell::NULL);
+        cells
     }
 
     /// Gives a child table its rows: those of the parent's row `n` start at `offsets[n]`.
-    pub fn set_items(&mut self, table: usize, offsets: &[u32]) {
+    pub fn set_items(&mut self, table: usize, offsets: &[u32]) -> Result<()> {
         let rows = &mut self.tables[table];
+        if rows.count > 0 {
+            let path = quoted(&self.plan.tables[table].label.path);
+            return Err(
+                Error::data(format!("two of its columns have rows for {path}"))
+                    .remedy("have the file sent with one of them, or mend formerKeys"),
+            );
+        }
         for (parent, span) in offsets.windows(2).enumerate() {
             let count = span[1] - span[0];
             rows.parents
@@ -192,6 +247,7 @@ impl<'a> Batch<'a> {
             rows.indexes.extend(0..i64::from(count));
         }
         rows.count = rows.parents.len();
+        Ok(())
     }
 
     /// Gives the values in the file's name to each record that has none of its own.
@@ -239,8 +295,15 @@ impl<'a> Batch<'a> {
     }
 
     /// The record that a row belongs to.
-    pub(super) fn record_of(&self, mut table: usize, mut row: usize) -> usize {
-        while let Some(parent) = self.plan.tables[table].layout.parent {
+    pub(super) fn record_of(&self, table: usize, row: usize) -> usize {
+        self.ancestor_of(table, row, 0)
+    }
+
+    /// The row of the table `ancestor` that a row belongs to.
+    pub(super) fn ancestor_of(&self, mut table: usize, mut row: usize, ancestor: usize) -> usize {
+        while table != ancestor
+            && let Some(parent) = self.plan.tables[table].layout.parent
+        {
             (table, row) = (parent, self.tables[table].parents[row] as usize);
         }
         row

@@ -58,6 +58,12 @@ pub fn cast(
             cells = texts.keep_values(&typed, None);
         }
     }
+    // A list for a key or a required field holds the delivery, which takes a survey to tell.
+    let is_nested = |cell: &Cell| cell.kind == Kind::Nested;
+    let takes_one_value = field.null_reason.is_some() && field.data_type() != DataType::Json;
+    if !is_settled && takes_one_value && cells.iter().any(is_nested) {
+        return Err(Stop::Outgrown);
+    }
     let mut caster = Caster {
         field,
         texts,

@@ -9,9 +9,12 @@
 
 mod batch;
 mod cast;
+mod objects;
 mod pass;
 mod plan;
+mod planner;
 mod rejects;
+mod sieve;
 mod worker;
 
 use serde::{Deserialize, Serialize};
@@ -55,6 +58,8 @@ pub struct Validated {
     pub notices: Vec<String>,
     /// What the contract gains if the delivery is accepted, in words.
     pub growth: Option<String>,
+    /// Whether the table has columns and the delivery has keys, but none of them match.
+    pub shares_no_column: bool,
     pub profile: Profile,
     pub has_rejected_repeats: bool,
 }
@@ -289,6 +294,7 @@ fn finish(pass: Pass, mut whole: Strand, evolved: Evolved, at: &Checkpoint) -> V
         samples,
         notices: [at.survey.notices.clone(), evolved.notices].concat(),
         growth: evolved.growth,
+        shares_no_column: evolved.shares_no_column,
         profile,
         has_rejected_repeats: !at.repeats.is_empty(),
     }

@@ -3,16 +3,18 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use sluss_spec::DataType;
-use sluss_spec::contract::{Contract, Layout, Node, match_keys};
-use sluss_spec::definitions::{Level, Sourcefile};
+use sluss_spec::contract::Layout;
 
-use crate::infer::{Fields, Reading, Rules, Seen, Shape, rules_for};
-use crate::input::Survey;
+use super::objects::ObjectField;
+use super::sieve::JsonColumn;
+use crate::infer::{Reading, Rules, Seen};
 
 pub struct Plan {
     pub root: Routes,
     /// The main table first, and each child table after its parent.
     pub tables: Vec<TablePlan>,
+    pub(super) json_columns: Vec<JsonColumn>,
+    pub(super) object_fields: Vec<ObjectField>,
     /// Whether it rests on every row. Until then a value that would change it ends the pass.
     pub is_settled: bool,
     pub excludes_fields: bool,
@@ -22,10 +24,13 @@ pub struct Plan {
 
 pub struct TablePlan {
     pub layout: Layout,
+    /// Of a child table's object or list.
+    pub label: Label,
     /// For each column, its field if it has one.
     pub fields: Vec<Option<FieldPlan>>,
 }
 
+#[derive(Clone)]
 pub struct FieldPlan {
     pub label: Label,
     /// What the survey saw, and what followed from it.
@@ -47,14 +52,17 @@ pub struct Label {
 }
 
 /// By the file's own keys, in the order in which they are likely to come.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Routes(IndexMap<String, Route, RandomState>);
 
+#[derive(Clone)]
 pub enum Route {
-    /// To the column with this index.
+    /// To the column with this index. An object or a list goes there as its JSON.
     Value(usize),
     Object {
         label: Label,
+        /// Its own table, unless it flattens. [`super::Batch::enter_object`] starts its row.
+        table: Option<usize>,
         routes: Routes,
     },
     List {
@@ -81,169 +89,14 @@ impl Routes {
     }
 }
 
-impl Plan {
-    pub fn new(
-        contract: &Contract,
-        sourcefile: &Sourcefile,
-        survey: &Survey,
-        is_settled: bool,
-    ) -> Self {
-        let table = |layout: Layout| TablePlan {
-            fields: layout.fills.iter().map(|_| None).collect(),
-            layout,
-        };
-        let mut builder = Builder {
-            sourcefile,
-            survey,
-            tables: contract
-                .layouts(&sourcefile.source_filename)
-                .into_iter()
-                .map(table)
-                .collect(),
-            excludes_fields: false,
-        };
-        let top = Inherited {
-            label: Label::default(),
-            is_profiled: sourcefile.enable_profiler,
-        };
-        let root = builder.routes(&contract.nodes, Some(&survey.fields), 0, &top);
-        let name_part = |(key, value): (&String, &String)| match root.find(key, &mut 0)? {
-            Route::Value(column) => Some((*column, value.clone())),
-            _ => None,
-        };
-        Self {
-            name_parts: survey.name_parts.iter().filter_map(name_part).collect(),
-            root,
-            tables: builder.tables,
-            is_settled,
-            excludes_fields: builder.excludes_fields,
-        }
+impl FromIterator<(String, Route)> for Routes {
+    fn from_iter<I: IntoIterator<Item = (String, Route)>>(routes: I) -> Self {
+        Self(routes.into_iter().collect())
     }
 }
 
 impl FieldPlan {
     pub fn data_type(&self) -> DataType {
         self.reading.data_type.unwrap_or(DataType::TEXT)
-    }
-}
-
-struct Builder<'a> {
-    sourcefile: &'a Sourcefile,
-    survey: &'a Survey,
-    tables: Vec<TablePlan>,
-    excludes_fields: bool,
-}
-
-/// What an object or list passes on to its fields.
-struct Inherited {
-    label: Label,
-    is_profiled: bool,
-}
-
-impl Builder<'_> {
-    fn routes(
-        &mut self,
-        nodes: &[Node],
-        fields: Option<&Fields>,
-        table: usize,
-        parent: &Inherited,
-    ) -> Routes {
-        let shapes: Vec<(&String, &Shape)> =
-            fields.iter().flat_map(|fields| &fields.shapes).collect();
-        let matches = match_keys(nodes, shapes.iter().map(|(key, _)| key.as_str()));
-        let mut is_matched = vec![false; nodes.len()];
-        let mut routes = Routes::default();
-        for ((key, shape), found) in shapes.into_iter().zip(matches) {
-            let route = found.map_or(Route::Ignored, |index| {
-                is_matched[index] = true;
-                self.route(&nodes[index], Some(shape), table, parent)
-            });
-            routes.0.insert(key.clone(), route);
-        }
-        // The contract's other keys may come after the sample.
-        for (node, _) in nodes
-            .iter()
-            .zip(is_matched)
-            .filter(|(node, is_matched)| !is_matched && !node.is_dormant)
-        {
-            let route = self.route(node, None, table, parent);
-            routes.0.insert(node.key().to_owned(), route);
-        }
-        routes
-    }
-
-    fn route(
-        &mut self,
-        node: &Node,
-        shape: Option<&Shape>,
-        table: usize,
-        parent: &Inherited,
-    ) -> Route {
-        let field = &node.field;
-        let joint = if parent.label.path.is_empty() {
-            ""
-        } else {
-            "."
-        };
-        let own = Inherited {
-            label: Label {
-                path: format!("{}{joint}{}", parent.label.path, node.key()),
-                is_sensitive: parent.label.is_sensitive || field.sensitive,
-            },
-            is_profiled: parent.is_profiled && !field.exclude_from_profiling,
-        };
-        self.excludes_fields |= field.exclude_field;
-        let route = match field.level {
-            _ if field.exclude_field => None,
-            Some(Level::Object) => Some(Route::Object {
-                routes: self.routes(
-                    &node.children,
-                    shape.and_then(|shape| shape.object.as_ref()),
-                    table,
-                    &own,
-                ),
-                label: own.label,
-            }),
-            Some(Level::List) => {
-                let is_its = |plan: &TablePlan| plan.layout.table.name == node.name();
-                self.tables
-                    .iter()
-                    .position(is_its)
-                    .map(|table| Route::List {
-                        items: self.routes(
-                            &node.children,
-                            shape.and_then(|shape| shape.list.as_ref()),
-                            table,
-                            &own,
-                        ),
-                        label: own.label,
-                        table,
-                    })
-            }
-            None => self.tables[table].layout.position(node.id()).map(|column| {
-                self.tables[table].fields[column] = Some(self.field(node, shape, own));
-                Route::Value(column)
-            }),
-        };
-        route.unwrap_or(Route::Ignored)
-    }
-
-    fn field(&self, node: &Node, shape: Option<&Shape>, own: Inherited) -> FieldPlan {
-        let seen = shape.map(|shape| shape.value.clone()).unwrap_or_default();
-        let rules = rules_for(node, self.sourcefile, self.survey);
-        let null_reason = match (node.field.key_order, node.field.required) {
-            (1.., _) => Some("is not allowed in a key"),
-            (_, true) => Some("is not allowed in a required field"),
-            _ => None,
-        };
-        FieldPlan {
-            label: own.label,
-            reading: seen.decide(&rules),
-            seen,
-            rules,
-            null_reason,
-            empty_as_null: node.field.empty_as_null,
-            is_profiled: own.is_profiled,
-        }
     }
 }

@@ -72,9 +72,10 @@ pub fn rejects(plan: &Plan, batch: &Batch) -> Vec<Reject> {
             }
         }
         // An excluded field must not come back by way of the text around it.
-        let shows_value =
-            !(first.cell.is_null() || plan.excludes_fields && first.cell.kind == Kind::Nested);
         let bytes = batch.texts.get(first.cell);
+        let may_be_json = matches!(bytes.trim_ascii(), [b'{' | b'[', ..]);
+        let is_nested = first.cell.kind == Kind::Nested || may_be_json;
+        let shows_value = !(first.cell.is_null() || plan.excludes_fields && is_nested);
         Reject {
             record,
             field: first.field.clone(),

@@ -157,6 +157,12 @@ impl Worker<'_> {
     fn take(&mut self, mut batch: Batch) -> Result<(), Stop> {
         let plan = self.workshop.plan;
         batch.fill_from_name();
+        for column in &plan.json_columns {
+            column.sift(plan, &mut batch)?;
+        }
+        for field in &plan.object_fields {
+            field.settle(&mut batch)?;
+        }
         let mut tables = Vec::new();
         for table in 0..plan.tables.len() {
             let columns = self.columns(table, &mut batch, &tables)?;

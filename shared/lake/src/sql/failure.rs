@@ -61,7 +61,8 @@ impl Failures<'_> {
     }
 }
 
-fn missing_table(headline: &str) -> Option<&str> {
+/// The table that a query has failed for want of, perhaps with its system in front.
+pub fn missing_table(headline: &str) -> Option<&str> {
     let rest = headline.strip_prefix("Catalog Error: Table with name ")?;
     let (name, _) = rest.split_once(" does not exist")?;
     Some(name.trim_matches('"'))

@@ -9,6 +9,7 @@ mod statement;
 mod syntax;
 mod views;
 
+pub use failure::missing_table;
 pub use query::{RowSink, query};
 pub use repeats::repeated_rows;
 pub use shape::Value;

@@ -4,33 +4,55 @@ use std::collections::HashMap;
 
 use super::Node;
 
+/// The keys of one level of the contract, former ones included.
+pub struct Keys {
+    exact: HashMap<String, usize>,
+    loose: HashMap<String, Option<usize>>,
+}
+
+impl Keys {
+    pub fn of(nodes: &[Node]) -> Self {
+        let indexed = || nodes.iter().zip(0..);
+        let former = indexed().flat_map(|(node, index)| {
+            (node.field.former_keys.iter()).map(move |key| (key.as_str(), index))
+        });
+        // Of two nodes with the same key, the one that has it today is last and wins.
+        let all = former.chain(indexed().map(|(node, index)| (node.key(), index)));
+        Self {
+            loose: sole_owners(all.clone()),
+            exact: all.map(|(key, index)| (key.to_owned(), index)).collect(),
+        }
+    }
+
+    /// The node of a key, whatever other keys there may be.
+    pub fn find(&self, key: &str) -> Option<usize> {
+        (self.exact.get(key).copied()).or_else(|| *self.loose.get(&fold(key))?)
+    }
+}
+
 /// For each key, the index of its node. Keys match exactly; failing that, a key and a node match
-/// if they alone are equal when case and outer spaces are ignored.
+/// if they alone are equal when case and outer spaces are ignored. Several keys may have one node.
 pub fn match_keys<'a>(
     nodes: &[Node],
     keys: impl Iterator<Item = &'a str> + Clone,
 ) -> Vec<Option<usize>> {
-    let exact: HashMap<&str, usize> = nodes.iter().map(Node::key).zip(0..).collect();
-    let loose_nodes = sole_owners(nodes.iter().map(Node::key));
-    let loose_keys = sole_owners(keys.clone());
-    let loosely = |key: &str| {
-        let folded = fold(key);
-        let node = (*loose_nodes.get(&folded)?)?;
+    let known = Keys::of(nodes);
+    let loose_keys = sole_owners(keys.clone().zip(0..));
+    let node_of = |key: &str| {
+        let node = known.find(key)?;
+        let is_sure = known.exact.contains_key(key) || loose_keys[&fold(key)].is_some();
         // No other spelling of an excluded key may bring its values in.
-        (loose_keys[&folded].is_some() || nodes[node].field.exclude_field).then_some(node)
+        (is_sure || nodes[node].field.exclude_field).then_some(node)
     };
-    keys.map(|key| exact.get(key).copied().or_else(|| loosely(key)))
-        .collect()
+    keys.map(node_of).collect()
 }
 
-/// Each folded key with its index, or `None` where several fold to it.
-fn sole_owners<'a>(keys: impl Iterator<Item = &'a str>) -> HashMap<String, Option<usize>> {
+/// Each folded key with its owner, or `None` where several have it.
+fn sole_owners<'a>(keys: impl Iterator<Item = (&'a str, usize)>) -> HashMap<String, Option<usize>> {
     let mut owners = HashMap::new();
-    for (index, key) in keys.enumerate() {
-        owners
-            .entry(fold(key))
-            .and_modify(|owner| *owner = None)
-            .or_insert(Some(index));
+    for (key, index) in keys {
+        let owner = owners.entry(fold(key)).or_insert(Some(index));
+        owner.take_if(|owner| *owner != index);
     }
     owners
 }

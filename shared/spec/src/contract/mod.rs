@@ -3,18 +3,24 @@
 //! A delivery moves it on in three steps: [`Contract::declare`] brings in the sourcefile, inference
 //! adds and widens nodes, and [`Contract::settle`] gives them names and ids.
 
+mod declare;
 mod keys;
 mod names;
+mod normalization;
+mod numbering;
+mod privacy;
 mod table;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use keys::match_keys;
+pub use keys::{Keys, match_keys};
+pub use normalization::Role;
+pub use privacy::{guard_namesakes, plain_spelling};
 pub use table::{Column, Fill, Layout, Table, Technical, rejects_table, rejects_table_name};
 
-use crate::definitions::{Field, Level, OnDrift, Sourcefile};
+use crate::definitions::{Field, Level, Normalization};
 use crate::{DataType, Error, Name, Result, limits};
 
 /// Lower ids belong to technical columns.
@@ -33,6 +39,8 @@ pub struct Contract {
     last_id: i32,
     /// The technical columns that depend on where deliveries have come from.
     pub technical: BTreeSet<Technical>,
+    #[serde(default)]
+    pub normalization: Normalization,
     pub nodes: Vec<Node>,
 }
 
@@ -48,10 +56,13 @@ pub struct Node {
     /// Not seen since the tables were built anew. It has no column, but keeps its name, and stays
     /// excluded or sensitive.
     pub is_dormant: bool,
+    /// The header that this column has repeated, which is why its key has a number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<String>,
     id: i32,
-    /// A value's column, or a list's table.
+    /// Of its column or its table.
     name: Option<names::Assigned>,
-    /// On a list: the names of its ancestors' key columns, by their paths.
+    /// If it has a table: the names of its ancestors' key columns, by their paths.
     inherited: Vec<(String, names::Assigned)>,
 }
 
@@ -68,7 +79,7 @@ pub enum Standing {
 impl Node {
     pub fn inferred(key: &str) -> Self {
         let field = Field {
-            field_key: key.to_owned(),
+            field_key: Some(key.to_owned()),
             ..Field::default()
         };
         Self {
@@ -78,7 +89,7 @@ impl Node {
     }
 
     pub fn key(&self) -> &str {
-        &self.field.field_key
+        self.field.key()
     }
 
     /// Whether a record must have a value here.
@@ -86,9 +97,21 @@ impl Node {
         self.field.required || self.field.key_order > 0
     }
 
+    /// The nodes that lead from here, through objects, to a field that must have a value.
+    pub fn first_required(&self) -> Option<Vec<&Self>> {
+        let mut path = match self.field.level {
+            _ if self.is_dormant => return None,
+            _ if self.is_required() => Vec::new(),
+            Some(Level::Object) => self.children.iter().find_map(Self::first_required)?,
+            _ => return None,
+        };
+        path.insert(0, self);
+        Some(path)
+    }
+
     /// Starts its inference over, if it is dormant.
     pub fn wake(&mut self) {
-        if std::mem::take(&mut self.is_dormant) {
+        if std::mem::take(&mut self.is_dormant) && !self.encloses_private() {
             (self.field.level, self.field.data_type) = (None, None);
         }
     }
@@ -107,7 +130,10 @@ impl Node {
 
     /// A column that has held only NULL is text for the time being.
     fn column_type(&self) -> DataType {
-        self.field.data_type.unwrap_or(DataType::TEXT)
+        match self.field.level {
+            Some(_) => DataType::Json,
+            None => self.field.data_type.unwrap_or(DataType::TEXT),
+        }
     }
 
     fn to_field(&self) -> Field {
@@ -119,27 +145,16 @@ impl Node {
 }
 
 impl Contract {
-    /// This contract with the sourcefile's fields in force. Inferred fields stay unless the
-    /// sourcefile is the whole truth.
-    pub fn declare(&self, sourcefile: &Sourcefile) -> Self {
-        let keeps_inferred =
-            sourcefile.fields.is_empty() || sourcefile.drift_rule() == OnDrift::Evolve;
-        Self {
-            nodes: declare_level(&self.nodes, &sourcefile.fields, keeps_inferred),
-            ..self.clone()
-        }
-    }
-
     /// Names and numbers what has changed since `before`, and moves the version on if anything has.
     pub fn settle(mut self, before: &Self, source: &Name) -> Result<Self> {
-        names::assign(&mut self.nodes, source);
+        names::assign(&mut self.nodes, source, self.normalization);
         self.last_id = self.last_id.max(FIRST_FIELD_ID - 1);
-        let kept_files = number(&mut self.nodes, &before.nodes, &mut self.last_id);
+        let kept_files = numbering::number(&mut self, before);
         if self != *before {
             self.version += 1;
         }
         let layouts = self.layouts(source);
-        if !kept_files || gained_ancestor_keys(&layouts, &before.layouts(source)) {
+        if !kept_files || numbering::gained_ancestor_keys(&layouts, &before.layouts(source)) {
             self.generation += 1;
         }
         check_limits(&layouts)?;
@@ -153,6 +168,7 @@ impl Contract {
             generation: self.generation + 1,
             last_id: self.last_id,
             technical: BTreeSet::new(),
+            normalization: self.normalization,
             nodes: self.nodes.iter().map(Node::to_dormant).collect(),
         }
     }
@@ -169,112 +185,6 @@ fn fields_of(nodes: &[Node]) -> Vec<Field> {
         .filter(|node| !node.is_dormant)
         .map(Node::to_field)
         .collect()
-}
-
-fn declare_level(stored: &[Node], declared: &[Field], keeps_inferred: bool) -> Vec<Node> {
-    let matches = match_keys(
-        stored,
-        declared.iter().map(|field| field.field_key.as_str()),
-    );
-    let mut nodes: Vec<Node> = declared
-        .iter()
-        .zip(&matches)
-        .map(|(field, found)| {
-            let known = found.map(|index| stored[index].clone()).unwrap_or_default();
-            declare_node(known, field, keeps_inferred)
-        })
-        .collect();
-    if keeps_inferred {
-        let declared: BTreeSet<usize> = matches.into_iter().flatten().collect();
-        let others = (0..stored.len()).filter(|index| !declared.contains(index));
-        nodes.extend(others.map(|index| undeclare(&stored[index])));
-    }
-    nodes
-}
-
-fn declare_node(mut known: Node, declared: &Field, keeps_inferred: bool) -> Node {
-    known.wake();
-    let mut field = Field {
-        fields: Vec::new(),
-        ..declared.clone()
-    };
-    let standing = if field.level.is_some() || field.data_type.is_some() {
-        Standing::Declared
-    } else {
-        field.level = known.field.level;
-        field.data_type = known.field.data_type;
-        Standing::Named
-    };
-    let keeps_inferred = keeps_inferred || declared.fields.is_empty();
-    let children = match field.level {
-        Some(_) => declare_level(&known.children, &declared.fields, keeps_inferred),
-        None => Vec::new(),
-    };
-    Node {
-        field,
-        standing,
-        children,
-        ..known
-    }
-}
-
-/// What is left of a node that the sourcefile does not mention. Taking a field out of the
-/// sourcefile never exposes it: it stays excluded or sensitive until declared otherwise.
-fn undeclare(node: &Node) -> Node {
-    let mut left = node.clone();
-    if node.standing != Standing::Inferred {
-        left.standing = Standing::Inferred;
-        left.field = Field {
-            field_key: node.key().to_owned(),
-            level: node.field.level,
-            data_type: node.field.data_type.map(|data_type| match data_type {
-                DataType::Varchar(_) => DataType::TEXT,
-                other => other,
-            }),
-            exclude_field: node.field.exclude_field,
-            sensitive: node.field.sensitive,
-            ..Field::default()
-        };
-    }
-    left.children = node.children.iter().map(undeclare).collect();
-    left
-}
-
-/// Gives a fresh id to each node that is new or whose old column cannot serve it. Returns whether
-/// every value in the old files is still where it should be.
-fn number(nodes: &mut [Node], before: &[Node], last_id: &mut i32) -> bool {
-    let by_id: HashMap<i32, &Node> = before.iter().map(|node| (node.id, node)).collect();
-    let mut kept_files = true;
-    for node in nodes {
-        let old = by_id.get(&node.id).copied();
-        let continues = old.is_some_and(|old| {
-            let same_table = node.field.level != Some(Level::List) || old.name == node.name;
-            old.field.level == node.field.level
-                && old.field.exclude_field == node.field.exclude_field
-                && old.column_type().promotes_to(node.column_type())
-                && same_table
-        });
-        if !continues {
-            *last_id += 1;
-            node.id = *last_id;
-            kept_files &= old.is_none_or(|old| {
-                old.is_dormant || (old.is_undecided() && !old.field.exclude_field)
-            });
-        }
-        let old_children = old.map_or(&[][..], |old| &old.children);
-        kept_files &= number(&mut node.children, old_children, last_id);
-    }
-    kept_files
-}
-
-/// A child table's old rows would lack a key column that their parents have.
-fn gained_ancestor_keys(layouts: &[Layout], before: &[Layout]) -> bool {
-    layouts.iter().any(|layout| {
-        let old = before
-            .iter()
-            .find(|old| old.table.name == layout.table.name);
-        old.is_some_and(|old| !layout.inherited_ids().is_subset(&old.inherited_ids()))
-    })
 }
 
 fn check_limits(layouts: &[Layout]) -> Result<()> {

@@ -8,9 +8,10 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Node, rejects_table_name};
+use super::normalization::Reach;
+use super::{Node, Role, rejects_table_name};
 use crate::Name;
-use crate::definitions::Level;
+use crate::definitions::Normalization;
 
 /// A table's name is also a folder's, and Glue takes 255 bytes for either kind of name.
 const LONGEST_BYTES: usize = 240;
@@ -68,30 +69,33 @@ pub(super) fn path_to(parent: &str, node: &Node) -> String {
     format!("{parent}/{}:{}", node.key().len(), node.key())
 }
 
-pub(super) fn assign(nodes: &mut [Node], source: &Name) {
+pub(super) fn assign(nodes: &mut [Node], source: &Name, normalization: Normalization) {
     let mut claims = Vec::new();
-    claim_tables(nodes, &Place::default(), source, &mut claims);
+    claim_tables(nodes, &Place::default(), source, normalization, &mut claims);
     grant(claims, HashSet::from([rejects_table_name(source)]));
-    name_columns(nodes, "", source.as_str(), &mut Vec::new(), &[]);
+    let reach = Reach::of_records(normalization);
+    name_columns(nodes, "", source.as_str(), reach, &mut Vec::new(), &[]);
 }
 
 fn claim_tables<'a>(
     nodes: &'a mut [Node],
     within: &Place,
     source: &Name,
+    normalization: Normalization,
     claims: &mut Vec<Claim<'a>>,
 ) {
+    let start = format!("{source}{JOINT}");
     for node in nodes {
         let mut place = within.of(node);
         let rank = rank(node, within);
-        if node.field.level == Some(Level::List) {
-            if let Some(alias) = &node.field.field_alias {
-                place.prefix = alias.to_lowercase();
+        if normalization.role_of(node) == Role::Table {
+            if let Some(alias) = node.field.field_alias.as_deref().map(str::to_lowercase) {
+                place.prefix = alias.strip_prefix(&start).unwrap_or(&alias).to_owned();
             }
-            let wanted = format!("{source}{JOINT}{}", place.prefix);
+            let wanted = format!("{start}{}", place.prefix);
             claims.push(Claim::new(wanted, &place.path, rank, &mut node.name));
         }
-        claim_tables(&mut node.children, &place, source, claims);
+        claim_tables(&mut node.children, &place, source, normalization, claims);
     }
 }
 
@@ -103,11 +107,31 @@ struct AncestorKey {
     column: String,
 }
 
+impl AncestorKey {
+    fn is_inside(&self, path: &str) -> bool {
+        self.path.starts_with(&format!("{path}/"))
+    }
+
+    /// In the table of the object that holds it, `customer__id` is `id`.
+    fn seen_from(&self, node: &Node, path: &str, table: &str) -> Self {
+        let start = format!("{}{JOINT}", Place::default().of(node).prefix);
+        match self.column.strip_prefix(&start) {
+            Some(column) if self.is_inside(path) && !column.starts_with(JOINT) => Self {
+                path: self.path.clone(),
+                table: table.to_owned(),
+                column: column.to_owned(),
+            },
+            _ => self.clone(),
+        }
+    }
+}
+
 /// Names the columns of one table, then those of its child tables.
 fn name_columns(
     nodes: &mut [Node],
     path: &str,
     table: &str,
+    reach: Reach,
     inherited: &mut Vec<(String, Assigned)>,
     ancestor_keys: &[AncestorKey],
 ) {
@@ -124,10 +148,12 @@ fn name_columns(
         path: path.to_owned(),
     };
     let mut claims = Vec::new();
-    claim_columns(nodes, &top, &mut claims);
+    claim_columns(nodes, &top, reach, &mut claims);
     let mut taken = grant(claims, held.collect());
 
-    for key in ancestor_keys {
+    // A key that was lifted out of this very object chooses first.
+    let (own, others): (Vec<_>, Vec<_>) = ancestor_keys.iter().partition(|key| key.is_inside(path));
+    for key in own.into_iter().chain(others) {
         if inherited.iter().all(|(path, _)| *path != key.path) {
             let qualified = format!("{}{JOINT}{}", key.table, key.column);
             let name = if taken.insert(key.column.to_lowercase()) {
@@ -140,8 +166,10 @@ fn name_columns(
         }
     }
 
+    inherited.sort_by_key(|(path, _)| ancestor_keys.iter().position(|key| key.path == *path));
+
     let mut keys = ancestor_keys.to_vec();
-    visit_table(nodes, path, &mut |node, path| {
+    visit_table(nodes, path, reach, Role::Column, &mut |node, path| {
         if let Some(assigned) = node.name.as_ref().filter(|_| node.field.key_order > 0) {
             keys.push(AncestorKey {
                 path: path.to_owned(),
@@ -150,44 +178,60 @@ fn name_columns(
             });
         }
     });
-    visit_table(nodes, path, &mut |node, path| {
-        if let (Some(Level::List), Some(table)) = (node.field.level, &node.name) {
-            name_columns(
-                &mut node.children,
-                path,
-                &table.name,
-                &mut node.inherited,
-                &keys,
-            );
-        }
+    visit_table(nodes, path, reach, Role::Table, &mut |node, path| {
+        let (table, reach) = (node.name().to_owned(), reach.of_table(node));
+        let keys: Vec<_> = (keys.iter())
+            .map(|key| key.seen_from(node, path, &table))
+            .collect();
+        name_columns(
+            &mut node.children,
+            path,
+            &table,
+            reach,
+            &mut node.inherited,
+            &keys,
+        );
     });
 }
 
-/// Calls `visit` on the values and lists that belong to one table, through its objects.
-fn visit_table(nodes: &mut [Node], path: &str, visit: &mut dyn FnMut(&mut Node, &str)) {
+/// Calls `visit` on the nodes that have `role` in one table.
+fn visit_table(
+    nodes: &mut [Node],
+    path: &str,
+    reach: Reach,
+    role: Role,
+    visit: &mut dyn FnMut(&mut Node, &str),
+) {
     for node in nodes {
         let path = path_to(path, node);
-        match node.field.level {
-            Some(Level::Object) => visit_table(&mut node.children, &path, visit),
-            _ => visit(node, &path),
+        if let Some(inside) = reach.inside(node) {
+            visit_table(&mut node.children, &path, inside, role, visit);
+        }
+        if reach.role_of(node) == Some(role) {
+            visit(node, &path);
         }
     }
 }
 
-fn claim_columns<'a>(nodes: &'a mut [Node], within: &Place, claims: &mut Vec<Claim<'a>>) {
+fn claim_columns<'a>(
+    nodes: &'a mut [Node],
+    within: &Place,
+    reach: Reach,
+    claims: &mut Vec<Claim<'a>>,
+) {
     for node in nodes {
         let place = within.of(node);
-        match node.field.level {
-            Some(Level::List) => {}
-            Some(Level::Object) => {
-                node.name = None;
-                claim_columns(&mut node.children, &place, claims);
-            }
-            None => {
+        let (role, rank) = (reach.role_of(node), rank(node, within));
+        if let Some(inside) = reach.inside(node) {
+            claim_columns(&mut node.children, &place, inside, claims);
+        }
+        match role {
+            Some(Role::Column) => {
                 let wanted = node.field.field_alias.clone().unwrap_or(place.prefix);
-                let rank = rank(node, within);
                 claims.push(Claim::new(wanted, &place.path, rank, &mut node.name));
             }
+            Some(Role::Flattened) => node.name = None,
+            Some(Role::Table) | None => {}
         }
     }
 }

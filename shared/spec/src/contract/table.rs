@@ -1,12 +1,13 @@
-//! The tables that a contract makes: objects flatten into their parent, and each list is a table.
+//! The tables that a contract makes.
 
 use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use super::names::path_to;
-use super::{Contract, Node};
-use crate::definitions::{Level, is_default};
+use super::normalization::Reach;
+use super::{Contract, Node, Role};
+use crate::definitions::is_default;
 use crate::{DataType, Name};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,14 +146,9 @@ impl Node {
         self.id
     }
 
-    /// A value's column, or a list's table.
+    /// Of its column or its table.
     pub fn name(&self) -> &str {
         self.name.as_ref().map_or("", |assigned| &assigned.name)
-    }
-
-    /// Whether it, or any field inside it, is sensitive.
-    pub fn holds_sensitive(&self) -> bool {
-        self.field.sensitive || self.children.iter().any(Self::holds_sensitive)
     }
 
     fn column(&self, scope: &Scope) -> Column {
@@ -171,6 +167,8 @@ struct Scope {
     path: String,
     sensitive: bool,
     domain: Option<String>,
+    /// The `fieldOrder` of the objects around it, and its own.
+    order: Vec<u32>,
 }
 
 impl Scope {
@@ -179,6 +177,9 @@ impl Scope {
             path: path_to(&self.path, node),
             sensitive: self.sensitive || node.field.sensitive,
             domain: node.field.field_domain.clone().or(self.domain.clone()),
+            order: (self.order.iter().copied())
+                .chain(node.field.field_order)
+                .collect(),
         }
     }
 }
@@ -191,7 +192,8 @@ impl Contract {
             layouts: Vec::new(),
             keys: HashMap::new(),
         };
-        builder.add_table(source.as_str(), &self.nodes, &Scope::default(), None);
+        let reach = Reach::of_records(self.normalization);
+        builder.add_table(source.as_str(), &self.nodes, Scope::default(), reach, None);
         builder.layouts
     }
 }
@@ -204,23 +206,25 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    /// `owner` is a child table's object or list, with the index of its parent.
     fn add_table(
         &mut self,
         name: &str,
         nodes: &[Node],
-        scope: &Scope,
-        list: Option<(usize, &Node)>,
+        mut scope: Scope,
+        reach: Reach,
+        owner: Option<(usize, &Node)>,
     ) {
         let mut layout = Layout {
             table: Table {
                 name: name.to_owned(),
                 columns: Vec::new(),
             },
-            parent: list.map(|(parent, _)| parent),
+            parent: owner.map(|(parent, _)| parent),
             fills: Vec::new(),
             key: Vec::new(),
         };
-        for (path, assigned) in list.iter().flat_map(|(_, list)| &list.inherited) {
+        for (path, assigned) in owner.iter().flat_map(|(_, owner)| &owner.inherited) {
             if let Some(column) = self.keys.get(path) {
                 let name = assigned.name.clone();
                 layout.push(
@@ -234,10 +238,12 @@ impl Builder<'_> {
         }
 
         let mut members = Vec::new();
-        flatten(nodes, scope, &mut members);
-        let (lists, values): (Vec<_>, Vec<_>) = members
+        scope.order.clear();
+        flatten(nodes, &scope, reach, &mut members);
+        let (tables, mut values): (Vec<_>, Vec<_>) = members
             .into_iter()
-            .partition(|(node, _)| node.field.level == Some(Level::List));
+            .partition(|(node, _)| reach.role_of(node) == Some(Role::Table));
+        values.sort_by_cached_key(|(_, scope)| (scope.order.is_empty(), scope.order.clone()));
         let mut key = Vec::new();
         for (node, scope) in values {
             let column = node.column(&scope);
@@ -252,7 +258,7 @@ impl Builder<'_> {
 
         let mut technical = self.technical.clone();
         technical.extend([Technical::Delivery, Technical::Row]);
-        if list.is_some() {
+        if owner.is_some() {
             technical.retain(|column| !Technical::EXPORTED.contains(column));
             technical.extend([Technical::ParentRow, Technical::Index]);
         }
@@ -262,22 +268,35 @@ impl Builder<'_> {
 
         let index = self.layouts.len();
         self.layouts.push(layout);
-        for (list, scope) in lists {
-            self.add_table(list.name(), &list.children, &scope, Some((index, list)));
+        for (node, scope) in tables {
+            let owner = Some((index, node));
+            self.add_table(
+                node.name(),
+                &node.children,
+                scope,
+                reach.of_table(node),
+                owner,
+            );
         }
     }
 }
 
-/// The values and lists of one table.
-fn flatten<'a>(nodes: &'a [Node], within: &Scope, members: &mut Vec<(&'a Node, Scope)>) {
+/// The columns and child tables of one table.
+fn flatten<'a>(
+    nodes: &'a [Node],
+    within: &Scope,
+    reach: Reach,
+    members: &mut Vec<(&'a Node, Scope)>,
+) {
     for node in nodes
         .iter()
         .filter(|node| !node.field.exclude_field && !node.is_dormant)
     {
-        let scope = within.of(node);
-        match node.field.level {
-            Some(Level::Object) => flatten(&node.children, &scope, members),
-            _ => members.push((node, scope)),
+        if let Some(inside) = reach.inside(node) {
+            flatten(&node.children, &within.of(node), inside, members);
+        }
+        if let Some(Role::Column | Role::Table) = reach.role_of(node) {
+            members.push((node, within.of(node)));
         }
     }
 }

@@ -7,6 +7,7 @@ mod connection;
 mod date_order;
 mod document;
 mod export;
+mod field_tree;
 mod problem;
 mod read;
 mod schema;
@@ -14,6 +15,7 @@ mod secrets;
 mod settings;
 mod sourcefile;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
@@ -49,6 +51,14 @@ impl Definition {
             Self::Export(export) => DefinitionId::Export(export.source()),
             Self::Sourcefile(sourcefile) => DefinitionId::Sourcefile(sourcefile.source()),
         }
+    }
+
+    /// The keys that are set, at any depth, but that nothing acts on in this version.
+    pub fn idle_keys(&self) -> BTreeSet<&'static str> {
+        let set = serde_json::to_value(self).unwrap_or_default();
+        let kind = set[schema::KIND].as_str().unwrap_or_default();
+        let record = schema::DEFINITIONS.kinds.get(kind);
+        schema::DEFINITIONS.idle_keys(record.map_or("", String::as_str), &set)
     }
 }
 

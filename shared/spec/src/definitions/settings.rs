@@ -56,10 +56,7 @@ impl Settings {
     /// The keys that are set, but that nothing acts on in this version.
     pub fn idle_keys(&self) -> Vec<&'static str> {
         let set = serde_json::to_value(self).unwrap_or_default();
-        (SETTINGS.keys(SETTINGS_ROOT).iter())
-            .filter(|key| key.idle && set.get(&key.name).is_some())
-            .map(|key| key.name.as_str())
-            .collect()
+        Vec::from_iter(SETTINGS.idle_keys(SETTINGS_ROOT, &set))
     }
 
     pub fn zone(&self) -> crate::Result<TimeZone> {

@@ -56,6 +56,10 @@ pub struct Sourcefile {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "decimalSeparator"))]
     pub decimal_separator: Option<char>,
+    /// How many deliveries are expected in 24 hours.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if, extend("x-idle" = true))]
+    pub expected_amount: u32,
     /// How Raw is compressed. Files that are compressed already are stored as they are.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
@@ -75,7 +79,8 @@ pub struct Sourcefile {
     /// `TRANSACTION` for files and partial exports, fixed at the first delivery.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_method: Option<TargetMethod>,
-    /// How nested records become tables.
+    /// What objects and lists become. `NONE`: JSON columns. `LISTS`: objects flatten into their
+    /// parent, and each list is a table. `LISTS AND OBJECTS`: both get tables.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
     pub target_normalization: Normalization,
@@ -114,6 +119,7 @@ impl Sourcefile {
             column_delimiter: None,
             date_format: None,
             decimal_separator: None,
+            expected_amount: 0,
             file_compression_type: Compression::default(),
             file_compression_level: fastest(),
             enable_encryption: None,
@@ -142,11 +148,13 @@ impl Sourcefile {
     pub fn with_name_parts(mut self) -> Self {
         let pattern = (self.filename_pattern.clone()).filter(|_| !self.fields.is_empty());
         for name in pattern.iter().flat_map(NamePattern::part_names) {
-            let is_it =
-                |field: &Field| field.field_key.trim().to_lowercase() == name.to_lowercase();
-            if !self.fields.iter().any(is_it) {
+            let is_name = |key: &str| key.trim().to_lowercase() == name.to_lowercase();
+            let is_it = |field: &Field| {
+                is_name(field.key()) || field.former_keys.iter().any(|key| is_name(key))
+            };
+            if !self.field_tree().iter().any(is_it) {
                 self.fields.push(Field {
-                    field_key: name.to_owned(),
+                    field_key: Some(name.to_owned()),
                     ..Field::default()
                 });
             }
@@ -167,8 +175,18 @@ impl Sourcefile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Field {
-    /// The key or header as the file has it.
-    pub field_key: String,
+    /// The key or header as the file has it. A field has this or a `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-or" = "path"))]
+    pub field_key: Option<String>,
+    /// The keys that lead to a nested field, as in `customer.address.city`. Those on the way are
+    /// objects, unless they are declared as lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "fieldPath"))]
+    pub path: Option<String>,
+    /// Earlier names of the key, which are read into the same column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_keys: Vec<String>,
     /// The column's name, or on a list its table's. By default the key in lower snake case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "fieldAlias"))]
@@ -195,6 +213,13 @@ pub struct Field {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
     pub key_order: u32,
+    /// Puts the field in the key, after those that have a `keyOrder`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
+    pub key_field_indicator: bool,
+    /// The column's place in its table. Fields without one come last, as they are listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field_order: Option<u32>,
     /// Keeps the field out of every zone after Raw.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
@@ -214,9 +239,28 @@ pub struct Field {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
     pub empty_as_null: bool,
+    /// Marks the fields that CDC compares. With none marked, all count.
+    #[serde(default, rename = "includeInCDC", skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if, extend("x-idle" = true))]
+    pub include_in_cdc: bool,
+    /// Picks the current one of a key's versions in an extract. Positive means newest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if, extend("x-idle" = true))]
+    pub sort_order: i32,
     /// The fields of an object, or of a list's items. A plain item has the key `value`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Field>,
+}
+
+impl Field {
+    /// Of a field without a `path`.
+    pub fn key(&self) -> &str {
+        self.field_key.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_key(&self) -> bool {
+        self.key_order > 0 || self.key_field_indicator
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -251,9 +295,13 @@ pub enum TargetMethod {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
+#[schemars(extend("x-synonyms" = { "single": "NONE", "lists_objects": "LISTS AND OBJECTS" }))]
 pub enum Normalization {
+    None,
     #[default]
     Lists,
+    #[serde(rename = "LISTS AND OBJECTS")]
+    ListsAndObjects,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -146,7 +146,7 @@ impl<'w> Walker<'w> {
             } else if !cut_off.is_empty() {
                 self.cut_value(key, entry, cut_off);
                 checked.insert(key.name.clone(), Checked::refused(entry.at));
-            } else if key.required || !is_unset(&entry.value, &key.shape) {
+            } else if key.is_expected() || !is_unset(&entry.value, &key.shape) {
                 let value = self.value(&key.name, entry.at, &entry.value, &key.shape);
                 checked.insert(key.name.clone(), value);
             }
@@ -154,10 +154,18 @@ impl<'w> Walker<'w> {
         for entry in unknown {
             self.unknown_key(entry, keys, &mut checked);
         }
-        for key in keys.iter().filter(|key| key.required) {
-            if !checked.contains_key(&key.name) {
-                let remedy = format!("add {}. {}", key.name, key.description);
-                self.report(at, format!("missing key {}", key.name), remedy);
+        for key in keys.iter().filter(|key| key.is_expected()) {
+            let other = key.or.as_ref().and_then(|or| checked.get_key_value(or));
+            match (checked.contains_key(&key.name), other) {
+                (false, None) => {
+                    let remedy = format!("add {}. {}", key.name, key.description);
+                    self.report(at, format!("missing key {}", key.name), remedy);
+                }
+                (true, Some((other, value))) => {
+                    let message = format!("{other} stands instead of {}", key.name);
+                    self.report(value.at, message, "remove one of them");
+                }
+                _ => {}
             }
         }
         checked
@@ -167,7 +175,7 @@ impl<'w> Walker<'w> {
     fn unknown_key<'a>(&mut self, entry: &Entry<'a>, keys: &[Key], checked: &mut Entries<'a>) {
         let names = keys.iter().map(|key| key.name.as_str());
         let meant = suggest::slip_for(&entry.key, names.clone()).or_else(|| {
-            (keys.iter().filter(|key| key.required))
+            (keys.iter().filter(|key| key.is_expected()))
                 .map(|key| key.name.as_str())
                 .find(|name| !checked.contains_key(*name) && suggest::abbreviates(&entry.key, name))
         });

@@ -54,13 +54,18 @@ impl Writer {
                 .flat_map(|key| key.spellings().map(|name| (name.into(), self.key(key))))
                 .collect();
             let required = record.keys.iter().filter(|key| key.required);
-            let schema = json!({
+            let mut schema = json!({
                 "description": record.description,
                 "type": "object",
                 "properties": properties,
                 "required": required.map(|key| &key.name).collect::<Vec<_>>(),
                 "additionalProperties": false,
             });
+            for key in &record.keys {
+                if let Some(other) = &key.or {
+                    schema["oneOf"] = json!([{ "required": [key.name] }, { "required": [other] }]);
+                }
+            }
             (name.clone(), schema)
         });
         records.collect()

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::definitions::DateOrder;
 use crate::definitions::export::bare_condition;
 use crate::landing::{NamePattern, ZonePath};
+use crate::limits::NESTING;
 use crate::schedule::{Start, Template, TimeFormat, read_cron};
 use crate::text::quoted;
 use crate::{DataType, Error, Name, Result, SourceId};
@@ -28,6 +29,7 @@ pub enum Format {
     Delimiter,
     Encoding,
     FieldAlias,
+    FieldPath,
     TimeZone,
     WhereClause,
     Template,
@@ -89,6 +91,11 @@ impl Format {
                 "cannot name a column or a table",
                 "use letters, digits and _, and do not start with __",
             ),
+            Self::FieldPath => keep_if(
+                is_field_path(text),
+                &format!("is not at most {NESTING} keys with a dot between them"),
+                "write it like customer.address.city, and a key that has a dot as a fieldKey",
+            ),
             Self::TimeZone => keep_if(
                 is_time_zone(text),
                 "is not a known time zone",
@@ -115,6 +122,11 @@ impl Format {
 fn is_field_alias(text: &str) -> bool {
     let allowed = |c: char| c.is_alphanumeric() || c == '_';
     !text.is_empty() && text.chars().all(allowed) && !text.starts_with("__")
+}
+
+fn is_field_path(text: &str) -> bool {
+    let mut keys = text.split('.');
+    keys.clone().count() <= NESTING && keys.all(|key| !key.is_empty())
 }
 
 fn is_time_zone(name: &str) -> bool {

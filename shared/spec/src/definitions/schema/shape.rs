@@ -4,9 +4,11 @@
 //!
 //! - `format`: a [`Format`]. On a list it holds for the items.
 //! - `x-alias`: another spelling of a key.
+//! - `x-or`: another key. One of the two is required.
 //! - `x-synonyms`: other words for an enum's values.
 //! - `x-idle`: the key is validated, but nothing acts on it.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -62,6 +64,7 @@ pub struct Key {
     pub alias: Option<String>,
     pub description: String,
     pub required: bool,
+    pub or: Option<String>,
     pub idle: bool,
     pub default: Value,
     pub shape: Shape,
@@ -105,6 +108,21 @@ impl Catalog {
         self.records.get(record).map_or(&[], |record| &record.keys)
     }
 
+    /// Those that are set in `value`, or in the records that it lists.
+    pub fn idle_keys(&self, record: &str, value: &Value) -> BTreeSet<&str> {
+        let mut idle = BTreeSet::new();
+        for key in self.keys(record) {
+            if key.idle && value.get(&key.name).is_some() {
+                idle.insert(key.name.as_str());
+            } else if let Shape::List(item) = &key.shape
+                && let Shape::Record(inner) = item.as_ref()
+            {
+                idle.extend(items(&value[&key.name]).flat_map(|item| self.idle_keys(inner, item)));
+            }
+        }
+        idle
+    }
+
     pub fn any_kind(&self) -> Shape {
         Shape::choice(self.kinds.keys().cloned().collect())
     }
@@ -117,6 +135,7 @@ impl Record {
             alias: property["x-alias"].as_str().map(str::to_owned),
             description: description(property),
             required: items(&schema["required"]).any(|required| required == name),
+            or: property["x-or"].as_str().map(str::to_owned),
             idle: property["x-idle"] == true,
             default: property["default"].clone(),
             shape: Shape::of(property, &property["format"], root),
@@ -135,10 +154,16 @@ impl Key {
             alias: None,
             description: "What this document defines.".into(),
             required: true,
+            or: None,
             idle: false,
             default: Value::Null,
             shape: Shape::choice(vec![kind.to_owned()]),
         }
+    }
+
+    /// Whether it, or the key that may stand for it, is required.
+    pub fn is_expected(&self) -> bool {
+        self.required || self.or.is_some()
     }
 
     pub fn spellings(&self) -> impl Iterator<Item = &str> {

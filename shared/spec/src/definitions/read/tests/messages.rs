@@ -33,8 +33,6 @@ fn a_word_of_another_meaning_is_never_proposed() {
         "filter: x",
         "fileType: XML",
         "targetMethod: LATEST VERSION",
-        "fields: [{ fieldKey: a, fieldOrder: 1 }]",
-        "fields: [{ fieldKey: a, sortOrder: 1 }]",
         "fields: [{ fieldKey: a, includeField: 1 }]",
     ] {
         assert_sourcefile_problems(keys, &[(4, "fix:  use one of ")]);
@@ -117,6 +115,26 @@ fn rules_for_fields_hold_beside_other_mistakes() {
         (8, "the source's rejects"),
         (8, "takes no required"),
         (9, "a key field cannot be excluded"),
+    ];
+    assert_sourcefile_problems(keys, &expected);
+}
+
+#[test]
+fn rules_for_fields_follow_paths() {
+    let keys = "fields:
+- { path: a.b, keyFieldIndicator: true }
+- { fieldKey: a, level: OBJECT, excludeField: true, fields: [{ fieldKey: b }] }
+- { fieldKey: c, formerKeys: [a] }
+- { path: c.d }
+- { path: e..f }
+- { path: g.h, fieldKey: h }";
+    let expected = [
+        (5, "a key field cannot be excluded"),
+        (6, r#"fieldKey "b" is also that of the field on line 5"#),
+        (7, "the path on line 8 goes through this field"),
+        (7, r#"the former key "a" is a key of the field on line 5"#),
+        (9, "keys with a dot between them"),
+        (10, "path stands instead of fieldKey"),
     ];
     assert_sourcefile_problems(keys, &expected);
 }

@@ -15,8 +15,8 @@ fn scalars_are_text_until_the_schema_says_otherwise() {
     assert_eq!(read.max_rejected_percent, 0.5);
     assert_eq!(read.about.folder.as_deref(), Some("in-dev"));
     assert_eq!(read.about.description, None);
-    assert_eq!(read.fields[0].field_key, "007");
-    assert_eq!(read.fields[1].field_key, "no");
+    assert_eq!(read.fields[0].key(), "007");
+    assert_eq!(read.fields[1].key(), "no");
     assert_eq!(read.fields[1].data_type, Some(DataType::Float));
 }
 
@@ -58,7 +58,7 @@ fn json_may_have_tabs_an_array_and_surrogate_pairs() {
 fn own_keys_win_over_merged_ones() {
     let read =
         sourcefile("fields:\n- &a { fieldKey: a, dataType: Date }\n- { <<: [*a], fieldKey: b }");
-    assert_eq!(read.fields[1].field_key, "b");
+    assert_eq!(read.fields[1].key(), "b");
     assert_eq!(read.fields[1].data_type, Some(DataType::Date));
 }
 
