@@ -115,6 +115,16 @@ fn a_repeated_or_respelled_header_is_as_private_as_its_field() {
 }
 
 #[test]
+fn an_excluded_path_is_excluded_in_a_flat_file_too() {
+    let project = Project::with_sourcefile(
+        "onDrift: evolve\nfields: [{ fieldKey: id }, { path: to.email, excludeField: true }]",
+    );
+    let file = format!("id,to.email,to__email\n1,{PRIVATE},{PRIVATE}\n");
+    project.load("a.csv", file).succeeds().says(&["excluded"]);
+    assert_eq!(project.orders(), json!([[1]]));
+}
+
+#[test]
 fn a_repeated_header_follows_a_field_that_is_excluded_later() {
     let project = Project::new();
     let file = format!("id,ssn,ssn,phone_2\n1,{PRIVATE},{PRIVATE},x\n");

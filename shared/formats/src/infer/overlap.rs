@@ -36,7 +36,7 @@ pub(super) fn wrong_header(nodes: &[Node], survey: &Survey, grows: bool) -> Opti
     }
     let made_up_keys = survey.made_up_keys.as_ref()?;
     let (absent, _) = (nodes.iter().zip(&matched.shapes))
-        .find(|(node, shape)| node.holds_private() && shape.is_none())?;
+        .find(|(node, shape)| node.holds_private() && node.repeats.is_none() && shape.is_none())?;
     let is_unnamed = |key: &String| made_up_keys.get(key).is_some_and(String::is_empty);
     let unnamed = (survey.fields.shapes.keys().zip(&matched.nodes))
         .find(|(key, node)| node.is_none() && is_unnamed(key));

@@ -10,6 +10,8 @@ mod normalization;
 mod numbering;
 mod privacy;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 

@@ -35,32 +35,42 @@ impl Node {
     }
 }
 
-/// The same for `Tax ID`, `taxId` and `tax_id`, but not for `id`, `_id` and `@id`.
+/// The same for `Tax ID`, `taxId` and `tax.id`, but not for `id`, `_id` and `@id`.
 pub fn plain_spelling(key: &str) -> String {
     let key = key.trim().to_lowercase();
     let letters = key.chars().enumerate();
     letters
-        .filter(|(index, letter)| *index == 0 || !matches!(letter, ' ' | '_' | '-'))
+        .filter(|(index, letter)| *index == 0 || !matches!(letter, ' ' | '_' | '-' | '.'))
         .map(|(_, letter)| letter)
         .collect()
 }
 
-/// Makes an inferred field as private as one of its level whose header it repeats, or whose key it
-/// spells in another way. Returns the keys that this has excluded.
-pub fn guard_namesakes(nodes: &mut [Node]) -> Vec<String> {
-    let mut private: HashMap<String, (bool, bool)> = HashMap::new();
+/// Whether the field of each plain spelling is excluded, and whether it is sensitive.
+type Private = HashMap<String, (bool, bool)>;
+
+/// `within` spells the objects around `nodes`, as a flat file would.
+fn note_private(nodes: &[Node], within: &str, private: &mut Private) {
     for node in nodes.iter().filter(|node| node.holds_private()) {
-        // An inferred field is not its own namesake.
-        let is_inferred = node.standing == Standing::Inferred;
-        if is_inferred && node.encloses_private() {
+        let path = plain_spelling(&format!("{within}{}", node.key()));
+        note_private(&node.children, &path, private);
+        // It would be taken for its own namesake, and lose its other fields.
+        if node.standing == Standing::Inferred && node.encloses_private() {
             continue;
         }
         for spelling in node.spellings() {
+            let spelling = format!("{within}{spelling}");
             let (excluded, sensitive) = private.entry(spelling).or_default();
             *excluded |= node.holds_excluded();
             *sensitive |= node.holds_sensitive();
         }
     }
+}
+
+/// Makes an inferred field as private as one whose header it repeats, or whose key or path it
+/// spells in another way. Returns the keys that this has excluded.
+pub fn guard_namesakes(nodes: &mut [Node]) -> Vec<String> {
+    let mut private = Private::new();
+    note_private(nodes, "", &mut private);
     let mut newly_excluded = Vec::new();
     for node in (nodes.iter_mut()).filter(|node| node.standing == Standing::Inferred) {
         let written = node.repeats.as_deref().unwrap_or(node.key());
