@@ -854,6 +854,16 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
+              # For upkeep. Nothing may delete from Raw.
+              - Effect: Allow
+                Action: [s3:DeleteObject, s3:ListBucket]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
               - Effect: Allow
                 Action:
                   - glue:CreateDatabase

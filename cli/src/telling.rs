@@ -78,6 +78,7 @@ pub fn delivery_to(delivery: &Delivery, went_well: fn(String), went_wrong: fn(St
                 .within(format!("{delivery} is unmatched"))
                 .to_string(),
         ),
+        (DeliveryState::Waiting, Some(problem)) => went_wrong(problem.within(delivery).to_string()),
         _ => went_well(format!("{delivery}: {}", summary(delivery))),
     }
     let Delivery { source, id, .. } = delivery;

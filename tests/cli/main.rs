@@ -15,6 +15,7 @@ mod files;
 mod holds;
 mod landing;
 mod limits;
+mod methods;
 mod names;
 mod nesting;
 mod normalization;

@@ -65,21 +65,25 @@ impl Project {
     /// Publishes the good rows of one held delivery, or of all.
     pub fn release(&self, source: &SourceId, delivery: Option<DeliveryId>) -> Result<Outcome> {
         let ids = self.chosen(source, delivery, |state| state == DeliveryState::Held)?;
+        let told = self.with_waiting(source, &ids)?;
         ids.iter()
             .try_for_each(|id| self.pipeline.release(source, *id))?;
-        self.finish(source, &ids)
+        self.finish(source, &told)
     }
 
     /// Drops one delivery, also a published one, or all that are held or have failed.
     pub fn skip(&self, source: &SourceId, delivery: Option<DeliveryId>) -> Result<Outcome> {
-        let ids = self.chosen(source, delivery, DeliveryState::needs_attention)?;
+        let ids = self.chosen(source, delivery, |state| {
+            matches!(state, DeliveryState::Held | DeliveryState::Failed)
+        })?;
+        let told = self.with_waiting(source, &ids)?;
         let mut withdraws = false;
         for id in &ids {
             withdraws |=
                 self.pipeline.store().delivery(source, *id)?.state == DeliveryState::Published;
             self.pipeline.skip(source, *id)?;
         }
-        let mut outcome = self.finish(source, &ids)?;
+        let mut outcome = self.finish(source, &told)?;
         outcome.rebuilt = withdraws.then(|| self.rebuilt(source)).transpose()?;
         Ok(outcome)
     }
@@ -93,8 +97,9 @@ impl Project {
         };
         self.known_source(source)?;
         if let Some(id) = delivery {
+            let told = self.with_waiting(source, &[id])?;
             self.pipeline.retry(source, id)?;
-            return self.finish(source, &[id]);
+            return self.finish(source, &told);
         }
         let mut waiting = self.pipeline.store().deliveries(source)?;
         waiting.retain(|Delivery { state, .. }| {
@@ -130,6 +135,18 @@ impl Project {
                 .hint("see", format!("sluss trace {source}")));
         }
         Ok(ids)
+    }
+
+    /// `ids`, and the deliveries that go on if those are all that they wait behind.
+    fn with_waiting(&self, source: &SourceId, ids: &[DeliveryId]) -> Result<Vec<DeliveryId>> {
+        let unsettled = self.needing_attention(Some(source))?;
+        let others = unsettled.iter().filter(|other| !ids.contains(&other.id));
+        let freed = others.take_while(|other| other.state == DeliveryState::Waiting);
+        Ok(ids
+            .iter()
+            .copied()
+            .chain(freed.map(|other| other.id))
+            .collect())
     }
 
     fn finish(&self, source: &SourceId, ids: &[DeliveryId]) -> Result<Outcome> {

@@ -73,25 +73,48 @@ pub fn for_shrinking(
     rows_before: u64,
     rows: u64,
 ) -> Option<Error> {
-    let is_guarded = rows_before >= LEAST_GUARDED_ROWS || rows == 0;
-    if !is_guarded
-        || !is_past(
-            rows_before.saturating_sub(rows),
-            rows_before,
-            sourcefile.max_delete_percent,
-        )
-    {
+    let (before, after) = (count(rows_before, "row"), thousands(rows));
+    let what = format!("it would overwrite {before} with {after}");
+    for_loss(
+        delivery,
+        sourcefile,
+        rows_before,
+        rows_before.saturating_sub(rows),
+        &what,
+    )
+}
+
+/// For a delivery that takes `lost` rows out of a table that has `rows_before`.
+pub fn for_deleting(
+    delivery: &Delivery,
+    sourcefile: &Sourcefile,
+    rows_before: u64,
+    lost: u64,
+) -> Option<Error> {
+    let what = format!(
+        "it would delete {} of {}",
+        thousands(lost),
+        count(rows_before, "row")
+    );
+    for_loss(delivery, sourcefile, rows_before, lost, &what)
+}
+
+fn for_loss(
+    delivery: &Delivery,
+    sourcefile: &Sourcefile,
+    rows: u64,
+    lost: u64,
+    what: &str,
+) -> Option<Error> {
+    let percent = sourcefile.max_delete_percent;
+    if (rows < LEAST_GUARDED_ROWS && lost < rows) || !is_past(lost, rows, percent) {
         return None;
     }
     let Delivery { source, id, .. } = delivery;
-    let message = format!(
-        "it would overwrite {} with {}, a loss of more than maxDeletePercent ({})",
-        count(rows_before, "row"),
-        thousands(rows),
-        sourcefile.max_delete_percent,
-    );
-    let hold =
-        Error::data(message).hint("if so", format!("sluss release {source} --delivery {id}"));
+    let hold = Error::data(format!(
+        "{what}, a loss of more than maxDeletePercent ({percent})"
+    ))
+    .hint("if so", format!("sluss release {source} --delivery {id}"));
     Some(hold.hint("if not", format!("sluss skip {source} --delivery {id}")))
 }
 

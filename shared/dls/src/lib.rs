@@ -5,13 +5,15 @@
 
 mod archive;
 mod holds;
+mod matching;
 mod publish;
-mod rebuild;
 mod trust;
 
 pub use archive::{Archive, Archived, archive};
-pub use publish::{Commit, publish_rejects, publish_rows};
-pub use rebuild::{Rebuild, rebuild};
+pub use matching::{continues, matching};
+pub use publish::{
+    Extent, Publication, Publish, Published, compact, publish, publish_share, versions_folder,
+};
 pub use sluss_formats::Checkpoint;
 pub use trust::{
     FindRepeats, Manifest, Terms, Trust, Trusted, infer_from_sample, trust, trust_share,

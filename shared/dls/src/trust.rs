@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use sluss_formats::{Checkpoint, Input, Job, Validated, infer_contract, validate, validate_share};
 use sluss_platform::{Deadline, Flow, ObjectInfo, Objects, Platform, Progress};
 use sluss_spec::contract::Contract;
-use sluss_spec::definitions::{Field, OnDrift, Sourcefile, TargetMethod};
+use sluss_spec::definitions::{About, Field, OnDrift, Sourcefile, TargetMethod};
 use sluss_spec::landing::Places;
-use sluss_spec::records::{Counts, DataFile, Delivery, Origin, Part, Zone};
+use sluss_spec::records::{Counts, DataFile, Delivery, Origin, Part, Zone, encode};
 use sluss_spec::text::count;
 use sluss_spec::{ErrorKind, Result};
 use uuid::Uuid;
 
-use crate::holds;
+use crate::{holds, matching};
 
 /// [`sluss_lake::repeated_rows`]. It is handed in, so that a program which never validates does not
 /// link DuckDB.
@@ -26,6 +26,24 @@ pub struct Terms<'a> {
     pub find_repeats: FindRepeats,
     pub deadline: Deadline,
     pub progress: &'a dyn Progress,
+}
+
+impl Terms<'_> {
+    /// Whether a delivery takes the place of all that the tables hold.
+    pub fn overwrites_all(&self) -> bool {
+        self.sourcefile.overwrites_all(self.method)
+    }
+
+    /// Trusted files are used again only under terms with the same digest.
+    pub fn digest(&self) -> Result<String> {
+        let sourcefile = Sourcefile {
+            about: About::default(),
+            ..self.sourcefile.clone()
+        };
+        let rejects_repeats = self.method == TargetMethod::Overwrite;
+        let terms = encode(&(env!("CARGO_PKG_VERSION"), sourcefile, rejects_repeats))?;
+        Ok(blake3::hash(terms.as_bytes()).to_string())
+    }
 }
 
 pub struct Trust<'a> {
@@ -71,6 +89,7 @@ pub fn trust(
 ) -> Result<Flow<Trusted, Checkpoint>> {
     let mut delivery = Delivery {
         validations: job.delivery.validations + 1,
+        terms: Some(job.terms.digest()?),
         counts: None,
         trusted: None,
         profile: None,
@@ -78,7 +97,16 @@ pub fn trust(
         problem: None,
         ..job.delivery.clone()
     };
-    let validated = match validated(platform, job, from).map(Flow::done) {
+    let Terms {
+        sourcefile, method, ..
+    } = job.terms;
+    let suits_method = |flow: Flow<Validated, Checkpoint>| {
+        if let Flow::Done(validated) = &flow {
+            matching(&validated.contract, sourcefile, method)?;
+        }
+        Ok(flow)
+    };
+    let validated = match (validated(platform, job, from).and_then(suits_method)).map(Flow::done) {
         Ok(Ok(validated)) => validated,
         Ok(Err(unfinished)) => return Ok(unfinished),
         Err(cause) if cause.kind == ErrorKind::Data => {
@@ -119,9 +147,7 @@ pub fn trust(
             .collect(),
     };
     if !delivery.released {
-        let rows_before = job
-            .rows_before
-            .filter(|_| job.terms.method == TargetMethod::Overwrite);
+        let rows_before = job.rows_before.filter(|_| job.terms.overwrites_all());
         let is_foreign = rows_before.is_some() && validated.shares_no_column;
         delivery.problem = (is_foreign.then(|| holds::for_other_columns(&delivery)))
             .or_else(|| holds::for_rejects(&delivery, job.terms.sourcefile, &validated))

@@ -14,6 +14,7 @@ mod json;
 pub mod parallel;
 mod parquet;
 mod profile;
+pub mod stored;
 mod validate;
 mod value;
 

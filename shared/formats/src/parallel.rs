@@ -14,7 +14,7 @@ pub fn cores() -> usize {
 
 /// Draws `items` on one thread, runs `work` on all cores, and hands the results to `sink` in the
 /// items' order. The first error in that order ends it.
-pub(crate) fn map_in_order<T: Send, U: Send, E: Send + From<Error>>(
+pub fn map_in_order<T: Send, U: Send, E: Send + From<Error>>(
     items: impl Iterator<Item = Result<T>> + Send,
     work: impl Fn(T) -> Result<U, E> + Sync,
     mut sink: impl FnMut(U) -> Result<(), E>,

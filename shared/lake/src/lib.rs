@@ -1,7 +1,11 @@
-//! Iceberg tables, and sandboxed SQL over them.
+//! Iceberg tables, the keyed diff, and sandboxed SQL.
 
+pub mod diff;
+mod rows;
 mod sql;
 mod table;
 
+pub use rows::{Changes, Doomed, RowSet, Shelf, changes, needs_compaction, scan};
+pub use sluss_spec::records::LiveFile;
 pub use sql::{Catalogued, RowSink, Value, missing_table, query, repeated_rows};
-pub use table::{StoredTable, TableChange, WriteMode, table_folder, write_table};
+pub use table::{StoredTable, TableChange, data_folder, is_table_file, table_folder, write_table};

@@ -33,6 +33,7 @@ impl Pipeline {
             match delivery.record.state {
                 DeliveryState::Held
                 | DeliveryState::Failed
+                | DeliveryState::Waiting
                 | DeliveryState::Inactive
                 | DeliveryState::Skipped => try_again(transaction, delivery),
                 state if state.is_under_way() => Ok(()),
@@ -56,7 +57,7 @@ impl Pipeline {
                     return Err(refusal(&delivery.record, &why));
                 }
                 DeliveryState::Published | DeliveryState::Trusted => {
-                    transaction.add_work(&Work::behind(source, Task::Rebuild, position))?;
+                    transaction.add_work(&Work::behind(source, Task::Withdraw, position))?;
                 }
                 _ => {}
             }
@@ -67,7 +68,7 @@ impl Pipeline {
         })
     }
 
-    /// Builds the source's tables anew from Raw, behind the work that is waiting.
+    /// Builds the source's tables anew, behind the work that is waiting.
     pub fn rebuild(&self, source: &SourceId) -> Result<()> {
         self.commit(|transaction| {
             let position = self.store.last_delivery_id(source)?;

@@ -19,7 +19,7 @@ impl Pipeline {
         let started = self.start_due_slots();
         let swept = self.sweep_all_landing();
         let registered = match minute % REGISTRATION_MINUTES {
-            0 => self.retry_registrations(),
+            0 => self.retry_registrations().and(self.start_upkeep()),
             _ => Ok(()),
         };
         redriven.and(started).and(swept).and(registered)
@@ -50,6 +50,17 @@ impl Pipeline {
         behind.retain(|state| state.catalog_problem.is_some());
         despite_failures(behind, |state| {
             let work = Work::new(&state.source, Task::Register);
+            self.commit(|transaction| transaction.add_work(&work))
+        })
+    }
+
+    fn start_upkeep(&self) -> Result<()> {
+        let now = self.platform.clock.now();
+        let mut due = self.store.sources()?;
+        due.retain(|state| state.upkeep.due.is_some_and(|due| due <= now));
+        despite_failures(due, |state| {
+            let position = self.store.last_delivery_id(&state.source)?;
+            let work = Work::behind(&state.source, Task::Upkeep, position);
             self.commit(|transaction| transaction.add_work(&work))
         })
     }

@@ -50,8 +50,15 @@ pub enum Task {
     Trust(DeliveryId),
     /// Brings the tables in line with a delivery's state: its rows, or only its rejects.
     Publish(DeliveryId),
-    /// Builds the tables anew from Raw.
+    /// Builds the tables anew from all deliveries.
     Rebuild,
+    /// Builds them anew without those that have been skipped.
+    Withdraw,
+    /// Stores the counts of the deliveries that a rebuild has validated again. It goes first.
+    Recount,
+    Compact,
+    /// Expires snapshots and Trusted files, and deletes what nothing refers to.
+    Upkeep,
     /// Brings the catalog in line with the tables. It goes ahead of the lane's other work.
     Register,
 }
@@ -104,6 +111,10 @@ impl Work {
             Task::Export(_) | Task::Archive(_) | Task::Trust(_) => 1,
             Task::Clear(_) | Task::Publish(_) => 2,
             Task::Rebuild => 3,
+            Task::Withdraw => 4,
+            Task::Compact => 5,
+            Task::Upkeep => 6,
+            Task::Recount => 7,
             Task::Register => 0,
         };
         let (position, number) = (
@@ -121,6 +132,7 @@ impl Task {
             Self::Archive(_) | Self::Clear(_) => Stage::Archive,
             Self::Trust(_) => Stage::Trust,
             Self::Publish(_) | Self::Rebuild | Self::Register => Stage::Publish,
+            Self::Withdraw | Self::Recount | Self::Compact | Self::Upkeep => Stage::Publish,
         }
     }
 
@@ -129,6 +141,7 @@ impl Task {
             Self::Export(number) | Self::Archive(number) | Self::Clear(number) => number,
             Self::Trust(number) | Self::Publish(number) => number,
             Self::Rebuild | Self::Register => 0,
+            Self::Withdraw | Self::Recount | Self::Compact | Self::Upkeep => 0,
         }
     }
 }

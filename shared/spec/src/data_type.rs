@@ -29,6 +29,14 @@ pub enum DataType {
 }
 
 impl DataType {
+    /// Whether a `validFrom` can have it.
+    pub fn can_order_versions(self) -> bool {
+        matches!(
+            self,
+            Self::Date | Self::Timestamp | Self::TimestampTz | Self::Integer
+        )
+    }
+
     pub const TEXT: Self = Self::Varchar(None);
     pub const MAX_PRECISION: u8 = 38;
     /// What `Decimal` means without arguments.

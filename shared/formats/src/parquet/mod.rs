@@ -9,4 +9,5 @@ mod walk;
 mod write;
 
 pub(crate) use read::{StoredRowGroup, count_rows, open};
-pub(crate) use write::{Encoder, FileSeries, RowGroup, Source, write_error, writer_properties};
+pub(crate) use write::Source;
+pub use write::{Encoder, FileSeries, RowGroup, write_error, writer_properties};

@@ -123,7 +123,25 @@ impl Encoder {
         })
     }
 
-    pub fn encode(&self, rows: usize, sources: impl Iterator<Item = Source>) -> Result<RowGroup> {
+    /// One row group of these batches, each of which has all the table's columns.
+    pub fn encode_batches(&self, batches: &[Vec<ArrayRef>]) -> Result<RowGroup> {
+        let rows = batches.iter().map(|columns| columns[0].len()).sum();
+        let column = |index: usize| {
+            Source::Arrays(
+                batches
+                    .iter()
+                    .map(|columns| columns[index].clone())
+                    .collect(),
+            )
+        };
+        self.encode(rows, (0..self.schema.fields().len()).map(column))
+    }
+
+    pub(crate) fn encode(
+        &self,
+        rows: usize,
+        sources: impl Iterator<Item = Source>,
+    ) -> Result<RowGroup> {
         let writers = self.factory.create_column_writers(0).map_err(write_error)?;
         let column = |(index, (source, writer))| match source {
             Source::Arrays(arrays) => self

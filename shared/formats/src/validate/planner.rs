@@ -272,9 +272,16 @@ impl Planner<'_> {
     fn field(&self, node: &Node, shape: Option<&Shape>, place: Place) -> FieldPlan {
         let seen = shape.map(|shape| shape.value.clone()).unwrap_or_default();
         let rules = rules_for(node, self.sourcefile, self.survey);
+        let is_replaced_by = self
+            .sourcefile
+            .replace_by
+            .iter()
+            .any(|name| node.is_called(name))
+            && self.position(0, node).is_some();
         let null_reason = match (node.field.key_order, node.field.required) {
             (1.., _) => Some("is not allowed in a key"),
             (_, true) => Some("is not allowed in a required field"),
+            _ if is_replaced_by => Some("is not allowed in replaceBy"),
             _ => None,
         };
         FieldPlan {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use iceberg::spec::{NestedFieldRef, PrimitiveType};
 use sluss_platform::Objects;
-use sluss_spec::records::TableEntry;
+use sluss_spec::records::{LiveFile, TableEntry};
 use sluss_spec::{Context, Error, Name, Result};
 
 use super::session::Setup;
@@ -72,7 +72,7 @@ fn body(
         let refusal = literal("write the table's name in full, as in shop.orders");
         return Ok(without_rows(&columns, &format!("error({refusal})")));
     }
-    let files = table.data_files()?;
+    let files = table.files()?;
     if files.is_empty() {
         return Ok(without_rows(&columns, "false"));
     }
@@ -82,10 +82,30 @@ fn body(
     }));
     let named =
         joined((columns.iter()).map(|Column { id, name, .. }| format!("field_{id} AS {name}")));
-    let files = setup.admit(files.iter().map(|file| &file.at))?;
-    Ok(format!(
-        "SELECT {named} FROM read_parquet({files}, schema = MAP {{{by_id}}})"
-    ))
+    let (whole, with_deletes): (Vec<_>, Vec<_>) =
+        files.iter().partition(|file| file.deletes.is_none());
+    let mut select = |files: &[&LiveFile]| {
+        let data = setup.admit(files.iter().map(|file| &file.data.at))?;
+        let mut sql =
+            format!("SELECT {named} FROM read_parquet({data}, schema = MAP {{{by_id}}}) AS data");
+        if files[0].deletes.is_some() {
+            // Both lists are in one order, so a file and its deletes have the same index.
+            let deletes = files.iter().flat_map(|file| &file.deletes);
+            let deletes = setup.admit(deletes.map(|deletes| &deletes.at))?;
+            sql += &format!(
+                " ANTI JOIN read_parquet({deletes}) AS dead
+                  ON data.file_index = dead.file_index AND data.file_row_number = dead.pos"
+            );
+        }
+        Ok(sql)
+    };
+    let selects = [with_deletes, whole]
+        .into_iter()
+        .filter(|files| !files.is_empty());
+    let selects = selects
+        .map(|files| select(&files))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(selects.join(" UNION ALL "))
 }
 
 fn without_rows(columns: &[Column], condition: &str) -> String {

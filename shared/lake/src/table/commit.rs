@@ -1,31 +1,31 @@
 //! Writing the next version of a table.
 
-use iceberg::spec::{self, Schema, Snapshot};
+use std::collections::{HashMap, HashSet};
+
+use iceberg::spec::{
+    self, DataContentType, ManifestEntry, ManifestStatus, Operation, Schema, Snapshot,
+};
 use jiff::Timestamp;
 use sluss_platform::Objects;
 use sluss_spec::contract::Table;
-use sluss_spec::records::{DataFile, TableEntry};
+use sluss_spec::records::{LiveFile, Location, TableEntry};
 use sluss_spec::{Context, Error, Name, Result, text};
 use uuid::Uuid;
 
 use super::folder::{Folder, table_folder};
 use super::history::Draft;
-use super::manifests::SnapshotWriter;
+use super::manifests::{Entry, SnapshotWriter};
 use super::schema::{retyped_column, schema_of};
 use super::summary::summarize;
 use super::{StoredTable, metrics};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WriteMode {
-    Append,
-    Overwrite,
-}
+use crate::rows::{dead_positions, write_deletes};
 
 pub struct TableChange<'a> {
     pub table: &'a Table,
-    pub mode: WriteMode,
-    /// Already in Published, under [`table_folder`].
-    pub files: Vec<DataFile>,
+    /// All that the table is to have, from its [`Shelf`](crate::Shelf).
+    pub files: &'a [LiveFile],
+    /// The rows are the same as before.
+    pub is_compaction: bool,
 }
 
 /// Writes the version of a table that follows `previous`. It only adds objects, so nothing changes
@@ -51,31 +51,30 @@ fn write_version(
     now: Timestamp,
 ) -> Result<TableEntry> {
     let schema = schema_of(change.table)?;
-    let appending = change.mode == WriteMode::Append;
-    let previous = previous
-        .map(|entry| StoredTable::open(objects, entry))
-        .transpose()?;
-    if let Some(table) = &previous
-        && appending
-        && change.files.is_empty()
-        && table.folder.url() == folder.url()
+    let previous = previous.map(|entry| StoredTable::open(objects, entry));
+    let (base, files) = start(
+        objects,
+        previous.transpose()?,
+        folder,
+        &schema,
+        change.files,
+    )?;
+    let old = base.as_ref().map_or(Ok(Vec::new()), StoredTable::entries)?;
+    let entries = entries(objects, folder, &schema, old, &files)?;
+    let is_unchanged = |entry: &Entry| entry.status == ManifestStatus::Existing;
+    if let Some(table) = &base
+        && entries.iter().all(is_unchanged)
         && table.columns() == schema.as_struct().fields()
     {
         return Ok(table.entry.clone());
     }
 
-    let Start { base, mut files } = Start::choose(previous, folder, &schema, change.mode)?;
-    for file in &change.files {
-        let url = folder.url_of(&file.at)?;
-        files.push(metrics::describe(objects, file, url, &schema)?);
-    }
     let draft = match &base {
         Some(table) => Draft::after(table, schema)?,
         None => Draft::first(folder, schema)?,
     };
     let parent = (base.as_ref()).and_then(|table| table.metadata.current_snapshot());
-    let (summary, rows) = summarize(parent.map(AsRef::as_ref), change.mode, &files)?;
-
+    let summary = summarize(operation(&entries, change.is_compaction), &entries);
     let writer = SnapshotWriter {
         objects,
         folder,
@@ -84,13 +83,6 @@ fn write_version(
         parent: parent.map(|parent| parent.snapshot_id()),
         sequence_number: parent.map_or(0, |parent| parent.sequence_number()) + 1,
     };
-    let mut manifests = match &base {
-        Some(table) if appending => writer.carry_over(table)?,
-        _ => Vec::new(),
-    };
-    if !files.is_empty() {
-        manifests.push(writer.add(files)?);
-    }
     // Iceberg's history must be in order of time, whatever the clock says.
     let earliest = parent.map_or(i64::MIN, |parent| parent.timestamp_ms() + 1);
     let snapshot = Snapshot::builder()
@@ -99,71 +91,99 @@ fn write_version(
         .with_sequence_number(writer.sequence_number)
         .with_timestamp_ms(now.as_millisecond().max(earliest))
         .with_schema_id(writer.schema.schema_id())
-        .with_manifest_list(writer.write_list(manifests)?)
+        .with_manifest_list(writer.write(entries)?)
         .with_summary(summary)
         .build();
-    let metadata = draft.finish(snapshot)?;
-
-    let version = format!("{:05}", writer.sequence_number);
-    let at = folder.new_metadata_file(&version, "metadata.json");
-    objects.put(&at, &serde_json::to_vec(&metadata)?)?;
     Ok(TableEntry {
         name: change.table.name.clone(),
-        rows,
-        metadata: at,
+        rows: files.iter().map(LiveFile::live_rows).sum(),
+        metadata: folder.put_metadata(objects, &draft.finish(snapshot)?)?,
     })
+}
+
+/// The table whose history goes on, if any, and the files to list.
+fn start<'a>(
+    objects: &dyn Objects,
+    previous: Option<StoredTable<'a>>,
+    folder: &Folder,
+    schema: &Schema,
+    files: &[LiveFile],
+) -> Result<(Option<StoredTable<'a>>, Vec<LiveFile>)> {
+    let mut files = files.to_vec();
+    let Some(table) = previous else {
+        return Ok((None, files));
+    };
+    if let Some(column) =
+        (table.metadata.schemas_iter()).find_map(|old| retyped_column(old, schema))
+    {
+        let old: HashSet<Location> = (table.files()?.into_iter().map(|old| old.data.at)).collect();
+        if files.iter().any(|file| old.contains(&file.data.at)) {
+            let column = text::quoted(column);
+            return Err(Error::internal(format!(
+                "old files cannot follow the type of {column}"
+            )));
+        }
+        return Ok((None, files));
+    }
+    if table.folder == *folder {
+        return Ok((Some(table), files));
+    }
+    // The project has been moved. Every snapshot, and every delete, names the old place.
+    for file in files.iter_mut().filter(|file| file.deletes.is_some()) {
+        let dead = dead_positions(objects, file)?;
+        file.deletes = Some(write_deletes(objects, &file.data.at, &dead)?);
+    }
+    Ok((None, files))
+}
+
+/// One for each of `files` and their deletes, in order, and then for each old one that goes.
+fn entries(
+    objects: &dyn Objects,
+    folder: &Folder,
+    schema: &Schema,
+    old: Vec<ManifestEntry>,
+    files: &[LiveFile],
+) -> Result<Vec<Entry>> {
+    let by_url = |entry: ManifestEntry| (entry.file_path().to_owned(), entry);
+    let mut old: HashMap<String, ManifestEntry> = old.into_iter().map(by_url).collect();
+    let mut entries = Vec::new();
+    let mut list = |url: &str, describe: &dyn Fn() -> Result<spec::DataFile>| {
+        entries.push(match old.remove(url) {
+            Some(entry) => Entry::carried(entry, ManifestStatus::Existing),
+            None => Entry::added(describe()?),
+        });
+        Ok::<_, Error>(())
+    };
+    for LiveFile { data, deletes, .. } in files {
+        let url = folder.url_of(&data.at)?;
+        list(&url, &|| metrics::describe(objects, data, &url, schema))?;
+        if let Some(deletes) = deletes {
+            let own = folder.url_of(&deletes.at)?;
+            list(&own, &|| metrics::describe_deletes(deletes, &own, &url))?;
+        }
+    }
+    let gone = old.into_values();
+    entries.extend(gone.map(|entry| Entry::carried(entry, ManifestStatus::Deleted)));
+    Ok(entries)
+}
+
+fn operation(entries: &[Entry], is_compaction: bool) -> Operation {
+    let takes_nothing = |entry: &Entry| match entry.status {
+        ManifestStatus::Existing => true,
+        ManifestStatus::Added => entry.file.content_type() == DataContentType::Data,
+        ManifestStatus::Deleted => false,
+    };
+    if is_compaction {
+        Operation::Replace
+    } else if entries.iter().all(takes_nothing) {
+        Operation::Append
+    } else {
+        Operation::Overwrite
+    }
 }
 
 /// Random and positive.
 fn new_snapshot_id() -> i64 {
     let (high, low) = Uuid::new_v4().as_u64_pair();
     ((high ^ low) >> 1).cast_signed()
-}
-
-/// What a version takes over from the one before.
-#[derive(Default)]
-struct Start<'a> {
-    /// The table whose history goes on. Without it, the metadata starts afresh.
-    base: Option<StoredTable<'a>>,
-    /// Files that stay although the history does not.
-    files: Vec<spec::DataFile>,
-}
-
-impl<'a> Start<'a> {
-    fn choose(
-        previous: Option<StoredTable<'a>>,
-        folder: &Folder,
-        schema: &Schema,
-        mode: WriteMode,
-    ) -> Result<Self> {
-        let Some(table) = previous else {
-            return Ok(Self::default());
-        };
-        let retyped = (table.metadata.schemas_iter()).find_map(|old| retyped_column(old, schema));
-        let moved = table.folder != *folder;
-        match (mode, retyped) {
-            (_, None) if !moved => Ok(Self {
-                base: Some(table),
-                files: Vec::new(),
-            }),
-            (WriteMode::Overwrite, _) => Ok(Self::default()),
-            (WriteMode::Append, None) => Self::after_move(&table, folder),
-            (WriteMode::Append, Some(column)) => Err(Error::internal(format!(
-                "an append cannot change the type of {}",
-                text::quoted(column)
-            ))),
-        }
-    }
-
-    /// Every earlier snapshot points at the old place, so only the files are kept.
-    fn after_move(table: &StoredTable, folder: &Folder) -> Result<Self> {
-        let mut files = Vec::new();
-        for manifest in table.manifests()? {
-            for entry in table.live_entries(&manifest)? {
-                let url = folder.url_of(&table.folder.locate(entry.file_path())?)?;
-                files.push(metrics::relocate(&entry.data_file, url)?);
-            }
-        }
-        Ok(Self { base: None, files })
-    }
 }

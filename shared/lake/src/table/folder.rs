@@ -1,5 +1,6 @@
 //! A table's folder. Iceberg files refer to each other by absolute URLs, and Sluss by locations.
 
+use iceberg::spec::TableMetadata;
 use sluss_platform::Objects;
 use sluss_spec::records::{Location, Zone};
 use sluss_spec::{Error, Name, Result};
@@ -7,9 +8,21 @@ use uuid::Uuid;
 
 const METADATA: &str = "/metadata/";
 
-/// A table's folder in Published. Its data files go in `data/` under it.
+/// A table's folder in Published.
 pub fn table_folder(system: &Name, table: &str) -> String {
     format!("{system}/{table}")
+}
+
+pub fn data_folder(system: &Name, table: &str) -> Location {
+    Zone::Published.at(format!("{}/data", table_folder(system, table)))
+}
+
+/// Whether a key of Published is where a table's data or metadata goes.
+pub fn is_table_file(key: &str) -> bool {
+    matches!(
+        key.split('/').collect::<Vec<_>>()[..],
+        [_, _, "data" | "metadata", _]
+    )
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +59,17 @@ impl Folder {
         let unique = Uuid::new_v4();
         let key = format!("{}{METADATA}{prefix}-{unique}.{extension}", self.key);
         Zone::Published.at(key)
+    }
+
+    pub fn put_metadata(
+        &self,
+        objects: &dyn Objects,
+        metadata: &TableMetadata,
+    ) -> Result<Location> {
+        let version = format!("{:05}", metadata.last_sequence_number());
+        let at = self.new_metadata_file(&version, "metadata.json");
+        objects.put(&at, &serde_json::to_vec(metadata)?)?;
+        Ok(at)
     }
 
     pub fn url_of(&self, at: &Location) -> Result<String> {

@@ -3,18 +3,41 @@
 use futures::executor::block_on;
 use iceberg::io::{FileIO, OutputFile};
 use iceberg::spec::{
-    DataFile, ManifestFile, ManifestListWriter, ManifestWriter, ManifestWriterBuilder,
-    PartitionSpec, SchemaRef,
+    DataContentType, DataFile, ManifestEntry, ManifestFile, ManifestListWriter, ManifestStatus,
+    ManifestWriter, ManifestWriterBuilder, PartitionSpec, SchemaRef,
 };
 use sluss_platform::Objects;
 use sluss_spec::Result;
 
 use super::folder::Folder;
-use super::{StoredTable, iceberg_error};
+use super::iceberg_error;
 
-/// Manifests smaller than a tier are merged once they hold that many files between them. A file's
-/// entry is thus rewritten at most once for each tier, and no commit rewrites many.
-const TIERS: [u32; 3] = [512, 64, 8];
+/// A file, and what a snapshot does with it.
+pub(super) struct Entry {
+    pub status: ManifestStatus,
+    pub file: DataFile,
+    /// The snapshot that added it, and its sequence number.
+    origin: (i64, i64),
+}
+
+impl Entry {
+    pub fn added(file: DataFile) -> Self {
+        Self {
+            status: ManifestStatus::Added,
+            file,
+            origin: (0, 0),
+        }
+    }
+
+    /// Sluss writes an entry's origin in full, so nothing is inherited from its manifest.
+    pub fn carried(entry: ManifestEntry, status: ManifestStatus) -> Self {
+        Self {
+            status,
+            origin: (entry.snapshot_id.zip(entry.sequence_number)).unwrap_or_default(),
+            file: entry.data_file,
+        }
+    }
+}
 
 pub(super) struct SnapshotWriter<'a> {
     pub objects: &'a dyn Objects,
@@ -26,27 +49,18 @@ pub(super) struct SnapshotWriter<'a> {
 }
 
 impl SnapshotWriter<'_> {
-    /// The table's manifests, with the newest merged if they fill a tier. Files keep their order.
-    pub fn carry_over(&self, table: &StoredTable) -> Result<Vec<ManifestFile>> {
-        let mut manifests = table.manifests()?;
-        let counts: Vec<u32> = manifests.iter().map(live_files).collect();
-        if let Some(start) = merge_start(&counts) {
-            let small = manifests.split_off(start);
-            manifests.push(self.merge(table, &small)?);
+    /// Writes one manifest of data files and one of deletes, which compaction keeps short. Returns
+    /// the URL of their list.
+    pub fn write(&self, entries: Vec<Entry>) -> Result<String> {
+        let is_data = |entry: &Entry| entry.file.content_type() == DataContentType::Data;
+        let (data, deletes): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_data);
+        let mut manifests = Vec::new();
+        if !data.is_empty() {
+            manifests.push(self.write_manifest(data, ManifestWriterBuilder::build_v2_data)?);
         }
-        Ok(manifests)
-    }
-
-    pub fn add(&self, files: Vec<DataFile>) -> Result<ManifestFile> {
-        self.write_manifest(|writer| {
-            files
-                .into_iter()
-                .try_for_each(|file| writer.add_file(file, self.sequence_number))
-        })
-    }
-
-    /// Returns the list's URL.
-    pub fn write_list(&self, manifests: Vec<ManifestFile>) -> Result<String> {
+        if !deletes.is_empty() {
+            manifests.push(self.write_manifest(deletes, ManifestWriterBuilder::build_v2_deletes)?);
+        }
         self.write_avro("snap", async |output| {
             let url = output.location().to_owned();
             let file = output.writer().await?;
@@ -57,37 +71,31 @@ impl SnapshotWriter<'_> {
         })
     }
 
-    fn merge(&self, table: &StoredTable, manifests: &[ManifestFile]) -> Result<ManifestFile> {
-        let mut entries = Vec::new();
-        for manifest in manifests {
-            let live = table.live_entries(manifest)?;
-            entries.extend(live.into_iter().map(|entry| (entry, manifest)));
-        }
-        self.write_manifest(|writer| {
-            entries.into_iter().try_for_each(|(entry, manifest)| {
-                // What an entry leaves out, it inherits from its manifest.
-                let inherited = manifest.sequence_number;
-                writer.add_existing_file(
-                    entry.data_file,
-                    entry.snapshot_id.unwrap_or(manifest.added_snapshot_id),
-                    entry.sequence_number.unwrap_or(inherited),
-                    entry.file_sequence_number.or(Some(inherited)),
-                )
-            })
-        })
-    }
-
     fn write_manifest(
         &self,
-        fill: impl FnOnce(&mut ManifestWriter) -> iceberg::Result<()>,
+        entries: Vec<Entry>,
+        build: fn(ManifestWriterBuilder) -> ManifestWriter,
     ) -> Result<ManifestFile> {
         self.write_avro("manifest", async |output| {
-            let unpartitioned = PartitionSpec::unpartition_spec();
-            let schema = self.schema.clone();
-            let mut writer =
-                ManifestWriterBuilder::new(output, Some(self.id), schema, unpartitioned)
-                    .build_v2_data();
-            fill(&mut writer)?;
+            let (schema, unpartitioned) = (self.schema.clone(), PartitionSpec::unpartition_spec());
+            let builder = ManifestWriterBuilder::new(output, Some(self.id), schema, unpartitioned);
+            let mut writer = build(builder);
+            for Entry {
+                status,
+                file,
+                origin: (snapshot, number),
+            } in entries
+            {
+                match status {
+                    ManifestStatus::Added => writer.add_file(file, self.sequence_number)?,
+                    ManifestStatus::Existing => {
+                        writer.add_existing_file(file, snapshot, number, Some(number))?
+                    }
+                    ManifestStatus::Deleted => {
+                        writer.add_delete_file(file, number, Some(number))?
+                    }
+                }
+            }
             writer.write_manifest_file().await
         })
     }
@@ -108,40 +116,5 @@ impl SnapshotWriter<'_> {
         .map_err(iceberg_error)?;
         self.objects.put(&at, &bytes)?;
         Ok(written)
-    }
-}
-
-fn live_files(manifest: &ManifestFile) -> u32 {
-    manifest.added_files_count.unwrap_or(0) + manifest.existing_files_count.unwrap_or(0)
-}
-
-/// Given the number of files in each manifest, where the run to be merged starts.
-fn merge_start(counts: &[u32]) -> Option<usize> {
-    TIERS.into_iter().find_map(|tier| {
-        let last_large = counts.iter().rposition(|&count| count >= tier);
-        let start = last_large.map_or(0, |index| index + 1);
-        (counts[start..].iter().sum::<u32>() >= tier).then_some(start)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ten_thousand_commits_leave_few_manifests_and_rewrite_little() {
-        let mut counts = Vec::new();
-        let mut rewritten = 0;
-        for _ in 0..10_000 {
-            if let Some(start) = merge_start(&counts) {
-                let merged: u32 = counts.drain(start..).sum();
-                assert!(merged <= 512);
-                rewritten += merged;
-                counts.push(merged);
-            }
-            counts.push(1);
-            assert!(counts.len() <= 42);
-        }
-        assert!(rewritten <= 30_000);
     }
 }

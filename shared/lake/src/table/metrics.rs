@@ -7,14 +7,14 @@ use iceberg::spec::{
     Schema,
 };
 use parquet::basic::{LogicalType, TimeUnit};
-use parquet::file::FOOTER_SIZE;
-use parquet::file::metadata::{
-    ColumnChunkMetaData, FooterTail, ParquetMetaData, ParquetMetaDataReader,
-};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::Statistics;
+use sluss_formats::stored::row_groups;
 use sluss_platform::Objects;
-use sluss_spec::records::{DataFile, Location};
-use sluss_spec::{Context, Error, Result};
+use sluss_spec::records::DataFile;
+use sluss_spec::{Error, Result};
+
+use crate::rows::DELETE_PATH_ID;
 
 /// Of a wider table, only the first columns and the technical ones are measured.
 const MEASURED_COLUMNS: usize = 100;
@@ -23,16 +23,19 @@ const LONGEST_BOUND_BYTES: usize = 64;
 pub(super) fn describe(
     objects: &dyn Objects,
     file: &DataFile,
-    url: String,
+    url: &str,
     schema: &Schema,
 ) -> Result<spec::DataFile> {
-    let footer = read_footer(objects, &file.at).within(|| format!("reading {}", file.at))?;
+    let groups = row_groups(objects, &file.at)?;
     let mut values = HashMap::new();
     let mut nulls = HashMap::new();
     let mut lower_bounds = HashMap::new();
     let mut upper_bounds = HashMap::new();
     for field in measured_fields(schema) {
-        let Some(chunks) = chunks_of(&footer, field.id) else {
+        let Some(chunks) = groups
+            .first()
+            .and_then(|group| chunks_of(group.footer(), field.id))
+        else {
             continue;
         };
         values.insert(field.id, file.rows);
@@ -44,7 +47,7 @@ pub(super) fn describe(
             upper_bounds.insert(field.id, upper);
         }
     }
-    parquet_file(url, file.rows, file.bytes)
+    parquet_file(DataContentType::Data, url, file)
         .value_counts(values)
         .null_value_counts(nulls)
         .lower_bounds(lower_bounds)
@@ -53,39 +56,30 @@ pub(super) fn describe(
         .map_err(Error::internal)
 }
 
-/// The same file at another address.
-pub(super) fn relocate(file: &spec::DataFile, url: String) -> Result<spec::DataFile> {
-    parquet_file(url, file.record_count(), file.file_size_in_bytes())
-        .value_counts(file.value_counts().clone())
-        .null_value_counts(file.null_value_counts().clone())
-        .lower_bounds(file.lower_bounds().clone())
-        .upper_bounds(file.upper_bounds().clone())
+/// Readers find the data file that deletes belong to by its bounds, or by its reference.
+pub(super) fn describe_deletes(
+    file: &DataFile,
+    url: &str,
+    data_url: &str,
+) -> Result<spec::DataFile> {
+    let bounds = HashMap::from([(DELETE_PATH_ID, Datum::string(data_url))]);
+    parquet_file(DataContentType::PositionDeletes, url, file)
+        .referenced_data_file(Some(data_url.to_owned()))
+        .lower_bounds(bounds.clone())
+        .upper_bounds(bounds)
         .build()
         .map_err(Error::internal)
 }
 
-fn parquet_file(url: String, rows: u64, bytes: u64) -> DataFileBuilder {
+fn parquet_file(content: DataContentType, url: &str, file: &DataFile) -> DataFileBuilder {
     let mut builder = DataFileBuilder::default();
     builder
-        .content(DataContentType::Data)
+        .content(content)
         .file_format(DataFileFormat::Parquet)
-        .file_path(url)
-        .record_count(rows)
-        .file_size_in_bytes(bytes);
+        .file_path(url.to_owned())
+        .record_count(file.rows)
+        .file_size_in_bytes(file.bytes);
     builder
-}
-
-fn read_footer(objects: &dyn Objects, at: &Location) -> Result<ParquetMetaData> {
-    let object = objects.open(at)?;
-    let before = |end: u64, length: usize| match end.checked_sub(length as u64) {
-        Some(start) => object.read_range(start..end),
-        None => Err(Error::internal("the Parquet file is cut short")),
-    };
-    let size = object.info().bytes;
-    let tail = before(size, FOOTER_SIZE)?;
-    let tail = FooterTail::try_from(&tail[..]).map_err(Error::internal)?;
-    let footer = before(size - FOOTER_SIZE as u64, tail.metadata_length())?;
-    ParquetMetaDataReader::decode_metadata(&footer).map_err(Error::internal)
 }
 
 fn measured_fields(schema: &Schema) -> impl Iterator<Item = &NestedField> {

@@ -1,6 +1,7 @@
 //! Unpartitioned Iceberg tables of format 2, read and written through the `Objects` port.
 
 mod commit;
+mod expiry;
 mod folder;
 mod history;
 mod manifests;
@@ -9,8 +10,8 @@ mod schema;
 mod stored;
 mod summary;
 
-pub use commit::{TableChange, WriteMode, write_table};
-pub use folder::table_folder;
+pub use commit::{TableChange, write_table};
+pub use folder::{data_folder, is_table_file, table_folder};
 use sluss_spec::Error;
 pub use stored::StoredTable;
 

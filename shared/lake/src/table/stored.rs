@@ -1,18 +1,21 @@
 //! Reading a table as one commit left it.
 
+use std::collections::HashMap;
+
 use iceberg::spec::{
-    FormatVersion, Manifest, ManifestEntry, ManifestFile, ManifestList, NestedFieldRef,
-    TableMetadata,
+    DataContentType, Datum, FormatVersion, Manifest, ManifestEntry, ManifestFile, ManifestList,
+    NestedFieldRef, PrimitiveLiteral, Snapshot, TableMetadata,
 };
 use sluss_platform::{CatalogColumn, CatalogTable, Objects};
-use sluss_spec::records::{DataFile, TableEntry};
+use sluss_spec::contract::Technical;
+use sluss_spec::records::{DataFile, DeliveryId, LiveFile, TableEntry};
 use sluss_spec::{Context, Result};
 
 use super::folder::Folder;
 use super::iceberg_error;
 
 pub struct StoredTable<'a> {
-    objects: &'a dyn Objects,
+    pub(super) objects: &'a dyn Objects,
     pub(super) entry: &'a TableEntry,
     pub(super) folder: Folder,
     pub(super) metadata: TableMetadata,
@@ -49,26 +52,48 @@ impl<'a> StoredTable<'a> {
         })
     }
 
-    /// In the order of their commits.
-    pub fn data_files(&self) -> Result<Vec<DataFile>> {
-        let mut files = Vec::new();
-        for manifest in self.manifests()? {
-            for entry in self.live_entries(&manifest)? {
-                files.push(DataFile {
-                    at: self.folder.locate(entry.file_path())?,
-                    rows: entry.record_count(),
-                    bytes: entry.file_size_in_bytes(),
-                });
-            }
-        }
-        Ok(files)
+    /// In the order of their rows.
+    pub fn files(&self) -> Result<Vec<LiveFile>> {
+        let is_data = |entry: &ManifestEntry| entry.content_type() == DataContentType::Data;
+        let (data, deletes): (Vec<_>, Vec<_>) = self.entries()?.into_iter().partition(is_data);
+        let deletes: HashMap<String, &ManifestEntry> = (deletes.iter())
+            .filter_map(|entry| Some((entry.data_file.referenced_data_file()?, entry)))
+            .collect();
+        let file = |entry: &ManifestEntry| -> Result<DataFile> {
+            Ok(DataFile {
+                at: self.folder.locate(entry.file_path())?,
+                rows: entry.record_count(),
+                bytes: entry.file_size_in_bytes(),
+            })
+        };
+        let live = |entry: &ManifestEntry| {
+            let first = delivery_bound(entry.data_file.lower_bounds()).unwrap_or(0);
+            let last = delivery_bound(entry.data_file.upper_bounds()).unwrap_or(DeliveryId::MAX);
+            Ok(LiveFile {
+                data: file(entry)?,
+                deletes: deletes
+                    .get(entry.file_path())
+                    .copied()
+                    .map(file)
+                    .transpose()?,
+                deliveries: first..=last,
+            })
+        };
+        data.iter().map(live).collect()
     }
 
-    /// Those of the current snapshot, oldest first.
-    pub(super) fn manifests(&self) -> Result<Vec<ManifestFile>> {
-        let Some(snapshot) = self.metadata.current_snapshot() else {
-            return Ok(Vec::new());
-        };
+    /// The data files and deletes of the current snapshot.
+    pub(super) fn entries(&self) -> Result<Vec<ManifestEntry>> {
+        let mut entries = Vec::new();
+        if let Some(snapshot) = self.metadata.current_snapshot() {
+            for manifest in self.manifests(snapshot)? {
+                entries.extend(self.live_entries(&manifest)?);
+            }
+        }
+        Ok(entries)
+    }
+
+    pub(super) fn manifests(&self, snapshot: &Snapshot) -> Result<Vec<ManifestFile>> {
         let list = self.parse(snapshot.manifest_list(), |bytes| {
             ManifestList::parse_with_version(bytes, FormatVersion::V2)
         })?;
@@ -87,5 +112,12 @@ impl<'a> StoredTable<'a> {
         parse(&self.objects.get(&at)?)
             .map_err(iceberg_error)
             .within(|| format!("reading {at}"))
+    }
+}
+
+fn delivery_bound(bounds: &HashMap<i32, Datum>) -> Option<DeliveryId> {
+    match bounds.get(&(Technical::Delivery as i32))?.literal() {
+        PrimitiveLiteral::Long(id) => Some(id.unsigned_abs()),
+        _ => None,
     }
 }

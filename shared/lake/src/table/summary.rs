@@ -2,82 +2,57 @@
 
 use std::collections::HashMap;
 
-use iceberg::spec::{DataFile, Operation, Snapshot, Summary};
-use sluss_spec::{Error, Result};
+use iceberg::spec::{DataContentType, ManifestStatus, Operation, Summary};
 
-use super::WriteMode;
+use super::manifests::Entry;
 
-const TOTAL: [&str; 3] = ["total-data-files", "total-records", "total-files-size"];
-const ADDED: [&str; 3] = ["added-data-files", "added-records", "added-files-size"];
-const REMOVED: [&str; 3] = [
-    "deleted-data-files",
-    "deleted-records",
-    "removed-files-size",
-];
-const DELETES: [&str; 3] = [
+/// The keys for data files, their rows, delete files, their rows, and the bytes of both.
+type Keys = [&'static str; 5];
+
+const TOTAL: Keys = [
+    "total-data-files",
+    "total-records",
     "total-delete-files",
     "total-position-deletes",
-    "total-equality-deletes",
+    "total-files-size",
+];
+const ADDED: Keys = [
+    "added-data-files",
+    "added-records",
+    "added-delete-files",
+    "added-position-deletes",
+    "added-files-size",
+];
+const REMOVED: Keys = [
+    "deleted-data-files",
+    "deleted-records",
+    "removed-delete-files",
+    "removed-position-deletes",
+    "removed-files-size",
 ];
 
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    files: u64,
-    rows: u64,
-    bytes: u64,
-}
-
-impl Totals {
-    fn of_snapshot(snapshot: &Snapshot) -> Result<Self> {
-        let [files, rows, bytes] = TOTAL.map(|key| {
-            let value = snapshot.summary().additional_properties.get(key);
-            value
-                .and_then(|value| value.parse().ok())
-                .ok_or_else(|| Error::internal(format!("the snapshot has no {key}")))
-        });
-        Ok(Self {
-            files: files?,
-            rows: rows?,
-            bytes: bytes?,
-        })
-    }
-
-    fn plus(self, files: &[DataFile]) -> Self {
-        files.iter().fold(self, |totals, file| Self {
-            files: totals.files + 1,
-            rows: totals.rows + file.record_count(),
-            bytes: totals.bytes + file.file_size_in_bytes(),
-        })
-    }
-
-    fn under(self, keys: [&str; 3]) -> impl Iterator<Item = (String, String)> {
-        let values = [self.files, self.rows, self.bytes].map(|value| value.to_string());
-        keys.map(str::to_owned).into_iter().zip(values)
-    }
-}
-
-/// The summary of a new snapshot, and the number of rows in it.
-pub(super) fn summarize(
-    parent: Option<&Snapshot>,
-    mode: WriteMode,
-    added: &[DataFile],
-) -> Result<(Summary, u64)> {
-    let nothing = Totals::default();
-    let before = parent.map_or(Ok(nothing), Totals::of_snapshot)?;
-    let mut properties = HashMap::new();
-    let (operation, total) = match mode {
-        WriteMode::Append => (Operation::Append, before.plus(added)),
-        WriteMode::Overwrite => {
-            properties.extend(before.under(REMOVED));
-            (Operation::Overwrite, nothing.plus(added))
+pub(super) fn summarize(operation: Operation, entries: &[Entry]) -> Summary {
+    let mut counts: HashMap<&str, u64> = TOTAL.into_iter().map(|key| (key, 0)).collect();
+    counts.insert("total-equality-deletes", 0);
+    for Entry { status, file, .. } in entries {
+        let groups: &[Keys] = match status {
+            ManifestStatus::Existing => &[TOTAL],
+            ManifestStatus::Added => &[TOTAL, ADDED],
+            ManifestStatus::Deleted => &[REMOVED],
+        };
+        for [data_files, records, delete_files, deletes, bytes] in groups {
+            let (files, rows) = match file.content_type() {
+                DataContentType::Data => (data_files, records),
+                _ => (delete_files, deletes),
+            };
+            *counts.entry(files).or_default() += 1;
+            *counts.entry(rows).or_default() += file.record_count();
+            *counts.entry(bytes).or_default() += file.file_size_in_bytes();
         }
-    };
-    properties.extend(nothing.plus(added).under(ADDED));
-    properties.extend(total.under(TOTAL));
-    properties.extend(nothing.under(DELETES));
-    let summary = Summary {
+    }
+    let properties = (counts.into_iter()).map(|(key, count)| (key.to_owned(), count.to_string()));
+    Summary {
         operation,
-        additional_properties: properties,
-    };
-    Ok((summary, total.rows))
+        additional_properties: properties.collect(),
+    }
 }

@@ -31,7 +31,7 @@ fn many_commits_keep_their_order_and_little_metadata() {
 
     let manifests = project.manifests(entry);
     let sizes = Vec::from_iter(manifests.iter().map(|manifest| manifest.entries().len()));
-    assert_eq!(sizes, [64, 8, 1, 1, 1]);
+    assert_eq!(sizes, [75]);
     let entries = manifests.iter().flat_map(|manifest| manifest.entries());
     assert!(
         entries

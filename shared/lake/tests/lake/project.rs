@@ -13,12 +13,12 @@ use jiff::Timestamp;
 use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
 use parquet::file::properties::WriterProperties;
 use sluss_lake::{
-    Catalogued, RowSink, TableChange, Value, WriteMode, query, table_folder, write_table,
+    Catalogued, RowSink, StoredTable, TableChange, Value, query, table_folder, write_table,
 };
 use sluss_platform::{Platform, local};
 use sluss_spec::contract::{Column, Table};
 use sluss_spec::definitions::Settings;
-use sluss_spec::records::{DataFile, TableEntry, Zone};
+use sluss_spec::records::{DataFile, LiveFile, TableEntry, Zone};
 use sluss_spec::{DataType, Error, ErrorKind, Name, Result};
 use tempfile::TempDir;
 
@@ -28,6 +28,12 @@ pub struct Project {
     pub now: Timestamp,
     pub folder: PathBuf,
     pub parent: Arc<TempDir>,
+}
+
+#[derive(PartialEq)]
+pub enum WriteMode {
+    Append,
+    Overwrite,
 }
 
 pub fn shop() -> Name {
@@ -108,10 +114,29 @@ impl Project {
     }
 
     pub fn commit(&mut self, table: &Table, mode: WriteMode, rows: &[&str]) -> Result<TableEntry> {
-        let files = Vec::from_iter((!rows.is_empty()).then(|| self.file(table, rows)));
+        let mut files = if mode == WriteMode::Append {
+            self.files(table)
+        } else {
+            Vec::new()
+        };
+        files.extend((!rows.is_empty()).then(|| LiveFile::of_delivery(self.file(table, rows), 1)));
+        self.write(table, &files)
+    }
+
+    pub fn files(&self, table: &Table) -> Vec<LiveFile> {
+        let found = self.tables.iter().find(|t| t.entry.name == table.name);
+        let open = |found| StoredTable::open(&*self.platform.objects, found).unwrap();
+        found.map_or(Vec::new(), |found| open(&found.entry).files().unwrap())
+    }
+
+    pub fn write(&mut self, table: &Table, files: &[LiveFile]) -> Result<TableEntry> {
         let previous = self.tables.iter().find(|t| t.entry.name == table.name);
         let previous = previous.map(|previous| &previous.entry);
-        let change = TableChange { table, mode, files };
+        let change = TableChange {
+            table,
+            files,
+            is_compaction: false,
+        };
         let entry = write_table(&*self.platform.objects, &shop(), previous, change, self.now)?;
         self.tables.retain(|t| t.entry.name != table.name);
         self.tables.push(Catalogued {

@@ -1,10 +1,9 @@
 //! What a commit writes, and how it reads back.
 
 use iceberg::spec::{Datum, PrimitiveLiteral};
-use sluss_lake::WriteMode;
 use sluss_spec::contract::Table;
 
-use crate::project::{Project, orders, table};
+use crate::project::{Project, WriteMode, orders, table};
 
 fn every_type() -> Table {
     let types = [

@@ -2,11 +2,15 @@
 
 mod archive;
 mod export;
+mod plan;
 mod publish;
+mod recount;
 mod register;
 mod resume;
 mod run;
 mod trust;
+mod upkeep;
+mod waiting;
 
 use serde::Serialize;
 use sluss_dls::Terms;
@@ -58,7 +62,10 @@ impl<'a> Step<'a> {
                 (self.pipeline.set_unmatched_aside(id, transaction)).map(Flow::Done)
             }
             Task::Trust(id) => self.trust(id, transaction),
-            Task::Publish(_) | Task::Rebuild => self.publish(transaction),
+            Task::Publish(_) | Task::Rebuild | Task::Withdraw => self.publish(transaction),
+            Task::Recount => self.recount(),
+            Task::Compact => self.compact(transaction).map(Flow::Done),
+            Task::Upkeep => self.upkeep(transaction).map(Flow::Done),
             Task::Register => self.register(transaction).map(Flow::Done),
         }
     }
@@ -78,8 +85,8 @@ impl<'a> Step<'a> {
                 let export = self.store.export(self.source);
                 export.map_or(retries, |(_, export)| retries.times(export.retries))
             }
-            // Its back-off would hold up the deliveries behind it.
-            Task::Register => Retries::BRIEF.times(0),
+            // Their back-off would hold up the deliveries behind them.
+            Task::Register | Task::Compact | Task::Upkeep => Retries::BRIEF.times(0),
             _ if is_unattended => Retries::PATIENT,
             _ => Retries::BRIEF,
         }
@@ -100,7 +107,12 @@ impl<'a> Step<'a> {
             Task::Archive(id) | Task::Trust(id) => self.fail_delivery(id, error, transaction),
             // The file stays in Landing, where it is known and does no harm.
             Task::Clear(_) => Ok(()),
-            Task::Publish(_) | Task::Rebuild => self.fail_publish(error, transaction),
+            Task::Publish(_) | Task::Rebuild | Task::Withdraw => {
+                self.fail_publish(error, transaction)
+            }
+            // The tables are right without these, and later commits ask for them again.
+            Task::Recount | Task::Compact => Ok(()),
+            Task::Upkeep => self.put_off_upkeep(transaction),
             Task::Register => self.note_catalog_problem(Some(error), transaction),
         }
     }
@@ -164,16 +176,16 @@ impl<'a> Step<'a> {
     }
 }
 
+/// For the first delivery of a partial export this is `APPEND`, until its key is known.
 fn method_for(delivery: &Delivery, sourcefile: &Sourcefile, state: &SourceState) -> TargetMethod {
-    // Whatever was fixed while the export was complete, one window must not replace the table.
-    if delivery.is_partial() {
-        return TargetMethod::Transaction;
-    }
-    sourcefile
-        .target_method
-        .or(state.default_method)
-        .unwrap_or(match delivery.origin {
+    let method =
+        (sourcefile.target_method.or(state.default_method)).unwrap_or(match delivery.origin {
             Origin::File => TargetMethod::Transaction,
             Origin::Export { .. } => TargetMethod::Overwrite,
-        })
+        });
+    // Whatever was fixed while the export was complete, one window must not replace the table.
+    if delivery.is_partial() && sourcefile.overwrites_all(method) {
+        return TargetMethod::Append;
+    }
+    method
 }

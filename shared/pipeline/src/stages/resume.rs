@@ -3,7 +3,7 @@
 //! A checkpoint holds only on the basis that it was made on. If the definitions or the contract
 //! change meanwhile, the work starts over.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use sluss_platform::{Expect, Flow};
 use sluss_spec::records::Location;
@@ -52,10 +52,22 @@ impl Step<'_> {
         Ok(load(at)?.zip(shares.into_iter().collect()))
     }
 
+    /// For work whose checkpoint holds all that it needs, and so cannot go out of date.
+    pub(super) fn own_basis(&self) -> Result<Basis> {
+        let at = (self.work.checkpoint.as_ref())
+            .ok_or_else(|| Error::internal("there is no checkpoint"))?;
+        let saved: Saved<IgnoredAny> = self.platform.objects.get_record(at)?;
+        Ok(Basis(saved.basis))
+    }
+
     /// Stores the checkpoints of unfinished work.
-    pub(super) fn leave<C: Serialize>(&self, basis: &Basis, flow: Flow<(), C>) -> Result<Ending> {
+    pub(super) fn leave<T, C: Serialize>(
+        &self,
+        basis: &Basis,
+        flow: Flow<T, C>,
+    ) -> Result<Flow<T, Location>> {
         Ok(match flow {
-            Flow::Done(()) => Flow::Done(()),
+            Flow::Done(done) => Flow::Done(done),
             Flow::Paused(state) => Flow::Paused(self.save(basis, state)?),
             Flow::Split(state, shares) => {
                 let shares = shares.into_iter().map(|share| self.save(basis, share));

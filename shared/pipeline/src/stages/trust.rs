@@ -2,8 +2,9 @@ use sluss_dls::{Checkpoint, Trust, Trusted, trust, trust_share};
 use sluss_platform::{Expect, Flow, Key};
 use sluss_spec::Result;
 use sluss_spec::definitions::TargetMethod;
-use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState, SourceState};
+use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState};
 
+use super::plan::may_delete;
 use super::resume::Basis;
 use super::{Ending, Step, method_for};
 use crate::decisions::try_again;
@@ -24,17 +25,37 @@ impl Step<'_> {
         let method = method_for(&delivery.record, &sourcefile, &source.record);
         let newest = source.record.newest;
 
+        let overwrites_all = sourcefile.overwrites_all(method);
+        let blocker = if method.is_keyed() {
+            self.blocker_of(id)?
+        } else {
+            None
+        };
+
         let passed_over = if self.work.share.is_some() {
             None
         } else if !sourcefile.active {
             Some(DeliveryState::Inactive)
-        } else if method == TargetMethod::Overwrite && self.is_outdated(&delivery.record, newest)? {
+        } else if overwrites_all && self.is_outdated(&delivery.record, newest)? {
             Some(DeliveryState::Superseded)
         } else {
-            self.repeated(&delivery.record, method, &source.record, transaction)?
+            let last_change = match blocker {
+                Some(_) => Some(id),
+                None if method.is_keyed() || method == TargetMethod::Overwrite => {
+                    newest.map(|newest| newest.delivery)
+                }
+                None => None,
+            };
+            (self.repeated(&delivery.record, last_change, transaction)?)
+                .or(blocker.map(|_| DeliveryState::Waiting))
         };
         if let Some(state) = passed_over {
             delivery.record.state = state;
+            match blocker.filter(|_| state == DeliveryState::Waiting) {
+                Some(blocker) => delivery.record.problem = Some(self.waits_behind(blocker)),
+                None if blocker.is_none() => self.wake_first_waiting(transaction)?,
+                None => {}
+            }
             return transaction.put_delivery(&delivery).map(Flow::Done);
         }
 
@@ -74,18 +95,26 @@ impl Step<'_> {
                 if evolved != contract {
                     source.record.contract = Some(self.put_state("contracts", &evolved)?);
                 }
-                let mut rows = accepted
-                    .counts
-                    .as_ref()
-                    .map_or(0, |counts| counts.accepted());
-                match method {
-                    TargetMethod::Transaction => rows += rows_before.unwrap_or(0),
-                    TargetMethod::Overwrite => self.supersede_before(&accepted, transaction)?,
+                let mut rows = (accepted.counts.as_ref()).map_or(0, |counts| counts.accepted());
+                let mut delivery = id;
+                // Before superseding, which has the last word on a delivery that is both.
+                self.wake_first_waiting(transaction)?;
+                if overwrites_all {
+                    self.supersede_before(&accepted, transaction)?;
+                } else if let Some(newest) = newest {
+                    rows += newest.rows;
+                    delivery = id.max(newest.delivery);
                 }
-                let appended_to = newest.filter(|_| method == TargetMethod::Transaction);
-                let delivery = appended_to.map_or(id, |newest| newest.delivery.max(id));
                 source.record.newest = Some(Accepted { delivery, rows });
-                source.record.default_method.get_or_insert(method);
+                let is_keyed_window = accepted.is_partial()
+                    && sourcefile.target_method.is_none()
+                    && !evolved.layouts(&self.source.name)[0].key.is_empty();
+                let default = if is_keyed_window {
+                    TargetMethod::LatestVersion
+                } else {
+                    method
+                };
+                source.record.default_method.get_or_insert(default);
                 transaction.put_source(&source)?;
                 accepted.state = DeliveryState::Trusted;
                 accepted.steps.trusted = Some(self.platform.clock.now());
@@ -93,20 +122,24 @@ impl Step<'_> {
             }
         };
         transaction.put_delivery(&delivery)?;
-        // Behind the deliveries that have landed so far, so that one commit takes them all.
-        let position = self.store.last_delivery_id(self.source)?;
+        // Behind the deliveries that have landed so far, so that one commit takes them all. One that
+        // its commit may hold goes at once.
+        let position = match may_delete(&delivery.record, &sourcefile, method) {
+            true => id,
+            false => self.store.last_delivery_id(self.source)?,
+        };
         transaction
             .add_work(&Work::behind(self.source, Task::Publish(id), position))
             .map(Flow::Done)
     }
 
     /// Says so if a file has the bytes of the last one of its name, and else makes it the last one.
-    /// Repeating a file that is held or has failed is a way to try that one again.
+    /// Repeating a file that is held or has failed is a way to try that one again. A file that
+    /// came before `last_change` may have been overwritten, so it counts again.
     fn repeated(
         &self,
         delivery: &Delivery,
-        method: TargetMethod,
-        source: &SourceState,
+        last_change: Option<DeliveryId>,
         transaction: &mut Transaction,
     ) -> Result<Option<DeliveryState>> {
         let Some(digest) = &delivery.digest else {
@@ -122,9 +155,9 @@ impl Step<'_> {
             .filter(|of| *of != delivery.id)
         {
             let earlier = self.store.stored_delivery(self.source, of)?;
-            let is_overwritten = method == TargetMethod::Overwrite
-                && source.newest.is_some_and(|newest| newest.delivery > of);
             let state = earlier.record.state;
+            let is_waiting = last_change == Some(delivery.id) && state.needs_attention();
+            let is_overwritten = last_change.is_some_and(|last| last > of) && !is_waiting;
             let still_counts = state.is_under_way()
                 || state.needs_attention()
                 || state == DeliveryState::Published;

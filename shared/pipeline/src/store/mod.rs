@@ -95,6 +95,14 @@ impl Store {
         Ok(ids)
     }
 
+    pub(crate) fn first_needing_attention(&self, source: &SourceId) -> Result<Option<DeliveryId>> {
+        let mut first: Vec<(SourceId, DeliveryId)> = self.records(Range {
+            limit: Some(1),
+            ..keys::starting_as(keys::in_list(keys::ATTENTION, source, ""))
+        })?;
+        Ok(first.pop().map(|(_, id)| id))
+    }
+
     pub fn run(&self, export: &SourceId, id: u64) -> Result<Run> {
         Ok(self.stored_run(export, id)?.record)
     }

@@ -57,6 +57,7 @@ pub enum Technical {
     ExportedAt = 2,
     Service = 3,
     Checksum = 4,
+    Cdc = 5,
     ParentRow = 20,
     Index = 21,
     Delivery = 22,
@@ -66,11 +67,12 @@ pub enum Technical {
 
 impl Technical {
     /// Those that an export writes.
-    pub const EXPORTED: [Self; 4] = [
+    pub const EXPORTED: [Self; 5] = [
         Self::ScheduledAt,
         Self::ExportedAt,
         Self::Service,
         Self::Checksum,
+        Self::Cdc,
     ];
 
     pub fn name(self) -> &'static str {
@@ -79,6 +81,7 @@ impl Technical {
             Self::ExportedAt => "__exportedAt",
             Self::Service => "__service",
             Self::Checksum => "__checksum",
+            Self::Cdc => "__cdc",
             Self::ParentRow => "__parent_row",
             Self::Index => "__index",
             Self::Delivery => "__delivery",
@@ -90,12 +93,12 @@ impl Technical {
     pub fn data_type(self) -> DataType {
         match self {
             Self::ScheduledAt | Self::ExportedAt => DataType::TimestampTz,
-            Self::Service | Self::File => DataType::TEXT,
+            Self::Service | Self::Cdc | Self::File => DataType::TEXT,
             _ => DataType::Integer,
         }
     }
 
-    fn column(self) -> Column {
+    pub fn column(self) -> Column {
         Column::new(self as i32, self.name(), self.data_type())
     }
 }
@@ -149,6 +152,11 @@ impl Node {
     /// Of its column or its table.
     pub fn name(&self) -> &str {
         self.name.as_ref().map_or("", |assigned| &assigned.name)
+    }
+
+    /// By its key or by its column's name.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.key() == name || self.name() == name
     }
 
     fn column(&self, scope: &Scope) -> Column {

@@ -31,10 +31,8 @@ pub struct Settings {
     pub published_zone_name: String,
     /// Values for `${var:NAME}` in definitions.
     pub vars: BTreeMap<String, String>,
-    /// How many days a delivery is kept in Trusted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("x-idle" = true))]
-    pub keep_data_in_trusted_for_days: Option<u32>,
+    /// How many days a delivery is kept in Trusted, which makes `replay` faster.
+    pub keep_data_in_trusted_for_days: u16,
     /// The encodings to offer for a sourcefile.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-idle" = true, "format" = "encoding"))]
@@ -92,7 +90,7 @@ impl Default for Settings {
             profile_zone_name: "profile".into(),
             published_zone_name: "published".into(),
             vars: BTreeMap::new(),
-            keep_data_in_trusted_for_days: None,
+            keep_data_in_trusted_for_days: 3,
             file_encodings: Vec::new(),
             warehouse: None,
             notifications: BTreeMap::new(),

@@ -75,10 +75,14 @@ pub struct Sourcefile {
     #[serde(default = "yes", skip_serializing_if = "is_yes")]
     #[schemars(!skip_serializing_if)]
     pub enable_profiler: bool,
-    /// How a delivery changes the tables. By default `OVERWRITE` for complete exports and
-    /// `TRANSACTION` for files and partial exports, fixed at the first delivery.
+    /// How a delivery changes the tables. The default is fixed at the first delivery: `TRANSACTION`
+    /// for files, `OVERWRITE` for complete exports, and for partial ones `LATEST VERSION`, or
+    /// `APPEND` if there is no key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_method: Option<TargetMethod>,
+    /// With `OVERWRITE`: a delivery replaces only the rows that have its values in these fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replace_by: Vec<String>,
     /// What objects and lists become. `NONE`: JSON columns. `LISTS`: objects flatten into their
     /// parent, and each list is a table. `LISTS AND OBJECTS`: both get tables.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -88,8 +92,8 @@ pub struct Sourcefile {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if, range(min = 0, max = 100))]
     pub max_rejected_percent: f64,
-    /// An `OVERWRITE` that would shrink a table of 100 rows or more by a larger share, or empty
-    /// any table, is held. 100 turns this off.
+    /// A delivery that would delete a larger share of a table of 100 rows or more, or empty any
+    /// table, is held. 100 turns this off.
     #[serde(default = "half", skip_serializing_if = "is_half")]
     #[schemars(!skip_serializing_if, range(min = 0, max = 100))]
     pub max_delete_percent: f64,
@@ -125,6 +129,7 @@ impl Sourcefile {
             enable_encryption: None,
             enable_profiler: yes(),
             target_method: None,
+            replace_by: Vec::new(),
             target_normalization: Normalization::default(),
             max_rejected_percent: 0.0,
             max_delete_percent: half(),
@@ -160,6 +165,11 @@ impl Sourcefile {
             }
         }
         self
+    }
+
+    /// Whether, under `method`, a delivery takes the place of all that the tables hold.
+    pub fn overwrites_all(&self, method: TargetMethod) -> bool {
+        method == TargetMethod::Overwrite && self.replace_by.is_empty()
     }
 
     pub fn drift_rule(&self) -> OnDrift {
@@ -235,6 +245,10 @@ pub struct Field {
     /// What the field is about, such as `Contact`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field_domain: Option<String>,
+    /// Orders the versions of a key: a date, a timestamp or an integer. One field of a level has it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
+    pub valid_from: bool,
     /// Reads empty text as NULL.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if)]
@@ -287,10 +301,21 @@ pub enum Compression {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-#[schemars(extend("x-synonyms" = { "replace": "OVERWRITE" }))]
+#[schemars(extend("x-synonyms" = { "replace": "OVERWRITE", "upsert": "LATEST VERSION" }))]
 pub enum TargetMethod {
     Transaction,
+    Append,
+    #[serde(rename = "CHANGES ONLY")]
+    ChangesOnly,
+    #[serde(rename = "LATEST VERSION")]
+    LatestVersion,
     Overwrite,
+}
+
+impl TargetMethod {
+    pub fn is_keyed(self) -> bool {
+        matches!(self, Self::ChangesOnly | Self::LatestVersion)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

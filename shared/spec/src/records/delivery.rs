@@ -27,6 +27,9 @@ pub struct Delivery {
     pub released: bool,
     /// How often it has been validated.
     pub validations: u32,
+    /// A hash of the sourcefile and method that it was last validated under.
+    #[serde(default)]
+    pub terms: Option<String>,
     pub steps: Steps,
     pub counts: Option<Counts>,
     /// The manifest of its Trusted files.
@@ -56,6 +59,7 @@ impl Delivery {
             state: DeliveryState::Landed,
             released: false,
             validations: 0,
+            terms: None,
             steps: Steps {
                 landed: at,
                 archived: None,
@@ -87,7 +91,7 @@ impl Delivery {
         rank(self) < rank(other)
     }
 
-    fn slot(&self) -> Timestamp {
+    pub fn slot(&self) -> Timestamp {
         match self.origin {
             Origin::File => self.steps.landed,
             Origin::Export { slot, .. } => slot,
@@ -173,6 +177,8 @@ pub enum DeliveryState {
     Held,
     /// A stage gave up on it, for a reason other than its content.
     Failed,
+    /// Under a keyed method, behind one that is held or has failed.
+    Waiting,
     Skipped,
     /// Has the same name and bytes as an earlier delivery, and changed nothing.
     Repeat {
@@ -194,7 +200,10 @@ impl DeliveryState {
     }
 
     pub fn needs_attention(self) -> bool {
-        matches!(self, Self::Held | Self::Failed | Self::Unmatched)
+        matches!(
+            self,
+            Self::Held | Self::Failed | Self::Unmatched | Self::Waiting
+        )
     }
 }
 

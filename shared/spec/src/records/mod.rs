@@ -2,6 +2,7 @@
 
 mod delivery;
 mod location;
+mod matching;
 mod profile;
 mod revision;
 mod run;
@@ -9,13 +10,14 @@ mod source;
 
 pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, RawFile, Steps};
 pub use location::{Location, Zone};
+pub use matching::{DeliveryOrder, Matching, Rule};
 pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
 pub use revision::{Content, Revision, Subject};
 pub use run::{Awaited, Gap, Run, RunState, Timetable, Trigger};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-pub use source::{Accepted, DataFile, SourceState, TableEntry, TableSet};
+pub use source::{Accepted, DataFile, LiveFile, SourceState, TableEntry, TableSet, Upkeep};
 
 use crate::{Error, Result};
 

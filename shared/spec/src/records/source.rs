@@ -1,7 +1,9 @@
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{DeliveryId, Location};
+use super::{DeliveryId, DeliveryOrder, Location, Matching};
 use crate::definitions::TargetMethod;
 use crate::{Error, SourceId};
 
@@ -25,6 +27,8 @@ pub struct SourceState {
     /// Why the catalog is behind its tables, until it has caught up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub catalog_problem: Option<Error>,
+    #[serde(default)]
+    pub upkeep: Upkeep,
 }
 
 impl SourceState {
@@ -38,6 +42,7 @@ impl SourceState {
             rebuild_problem: None,
             committed_at: None,
             catalog_problem: None,
+            upkeep: Upkeep::default(),
         }
     }
 }
@@ -49,15 +54,39 @@ pub struct Accepted {
     pub rows: u64,
 }
 
-/// The tables of a source as one commit left them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct Upkeep {
+    /// When there is next something to expire or delete.
+    pub due: Option<Timestamp>,
+    /// Earlier deliveries have no Trusted files.
+    pub trusted_from: DeliveryId,
+    /// The objects that were found unreferenced, and when.
+    pub unreferenced: Option<(Location, Timestamp)>,
+}
+
+/// The tables of a source as one commit left them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct TableSet {
     /// The generation of the contract that their files were written under.
     pub generation: u32,
     /// The last delivery that overwrote them. Earlier ones have no rows in them.
     pub since: DeliveryId,
     pub tables: Vec<TableEntry>,
+    /// The contract that they were written under.
+    pub contract: Option<Location>,
+    /// Rises when they are overwritten or built anew. Until then, a row's `__delivery` and `__row`
+    /// always mean the same values.
+    pub epoch: u64,
+    /// Whether the main table has one row for each key, or else keeps history.
+    pub one_row_a_key: bool,
+    /// How their rows have been matched, under a method that does.
+    pub matching: Option<Matching>,
+    pub order: DeliveryOrder,
+    /// What matching must remember beyond the tables' own rows.
+    pub versions: Vec<LiveFile>,
+    pub needs_compaction: bool,
 }
 
 impl TableSet {
@@ -81,4 +110,28 @@ pub struct DataFile {
     pub at: Location,
     pub rows: u64,
     pub bytes: u64,
+}
+
+/// A data file of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LiveFile {
+    pub data: DataFile,
+    /// The positions of the rows that have been removed from it.
+    pub deletes: Option<DataFile>,
+    /// Its rows come from no other deliveries.
+    pub deliveries: RangeInclusive<DeliveryId>,
+}
+
+impl LiveFile {
+    pub fn of_delivery(data: DataFile, delivery: DeliveryId) -> Self {
+        Self {
+            data,
+            deletes: None,
+            deliveries: delivery..=delivery,
+        }
+    }
+
+    pub fn live_rows(&self) -> u64 {
+        self.data.rows - self.deletes.as_ref().map_or(0, |deletes| deletes.rows)
+    }
 }

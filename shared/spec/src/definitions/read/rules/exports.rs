@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::definitions::Problem;
+use crate::definitions::problem::Place;
 use crate::definitions::read::checked::Checked;
 use crate::definitions::read::suggest;
 use crate::limits;
@@ -91,17 +92,13 @@ pub fn check_after(exports: &Exports, all_are_known: bool, problems: &mut Vec<Pr
     }
 }
 
-pub fn check_method(sourcefile: &Checked, export: &Checked, problems: &mut Vec<Problem>) {
-    let clause = export.text("whereClause").map(str::parse::<Template>);
-    let is_partial = matches!(clause, Some(Ok(clause)) if clause.times().next().is_some());
-    if is_partial && sourcefile.text("targetMethod") == Some("OVERWRITE") {
-        let message = format!(
-            "OVERWRITE would lose rows, as the export selects by a time token at {}",
-            export.place_of("whereClause")
-        );
-        let remedy = "remove targetMethod, so that each window is appended";
-        problems.push(sourcefile.place_of("targetMethod").problem(message, remedy));
-    }
+/// Where the export selects by a time token, if it does.
+pub fn partial_at<'a>(export: &Checked<'a>) -> Option<Place<'a>> {
+    let clause = export.text("whereClause")?.parse::<Template>().ok()?;
+    clause
+        .times()
+        .next()
+        .map(|_| export.place_of("whereClause"))
 }
 
 fn is_scheduled(export: &Checked) -> bool {

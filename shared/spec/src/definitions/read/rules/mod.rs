@@ -4,6 +4,7 @@
 mod exports;
 mod fields;
 mod landing;
+mod methods;
 mod project;
 mod settings;
 

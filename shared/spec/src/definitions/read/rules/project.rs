@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::exports::{Exports, check_after, check_method, check_schedule};
+use super::exports::{Exports, check_after, check_schedule};
 use super::fields::check_fields;
 use super::landing::check_claims;
+use super::methods::check_method;
 use crate::definitions::read::checked::Checked;
 use crate::definitions::read::suggest;
 use crate::definitions::{Problem, Settings};
@@ -75,9 +76,8 @@ impl<'a> Project<'a> {
         check_after(&exports, all_are_known, problems);
         for sourcefile in self.of_kind("sourcefile") {
             let name = source(sourcefile, "sourceFilename");
-            if let Some(export) = name.and_then(|name| exports.get(&name)) {
-                check_method(sourcefile, export, problems);
-            }
+            let export = name.and_then(|name| exports.get(&name).copied());
+            check_method(sourcefile, export, problems);
         }
     }
 

@@ -32,7 +32,7 @@ fn a_word_of_another_meaning_is_never_proposed() {
         "enableEviction: x",
         "filter: x",
         "fileType: XML",
-        "targetMethod: LATEST VERSION",
+        "targetMethod: MERGE",
         "fields: [{ fieldKey: a, includeField: 1 }]",
     ] {
         assert_sourcefile_problems(keys, &[(4, "fix:  use one of ")]);

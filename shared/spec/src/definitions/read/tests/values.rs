@@ -67,6 +67,6 @@ fn idle_keys_are_those_that_are_set() {
     let read = |text| read_settings(&file("sluss.yaml", text)).unwrap();
     assert_eq!(read("# nothing"), Settings::default());
     assert!(read("timeZone: Europe/Oslo").idle_keys().is_empty());
-    let idle = read("keepDataInTrustedForDays: 3\nstacks:\n  prod:").idle_keys();
-    assert_eq!(idle, ["keepDataInTrustedForDays"]);
+    let idle = read("fileEncodings: [utf-8]\nstacks:\n  prod:").idle_keys();
+    assert_eq!(idle, ["fileEncodings"]);
 }
