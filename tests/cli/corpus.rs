@@ -145,6 +145,52 @@ fn parquet_of_other_writers_loads_as_pyarrow_reads_it() {
     }
 }
 
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn every_readxl_sheet_loads_as_openpyxl_reads_it() {
+    let sheets = [
+        ("clippy", "list-column", "A1:B5"),
+        ("clippy", "two-row-header", "A1:D3"),
+        ("datasets", "mtcars", "A1:K33"),
+        ("datasets", "chickwts", "A1:B72"),
+        ("datasets", "quakes", "A1:E1001"),
+        ("deaths", "arts", "A5:F15"),
+        ("deaths", "other", "A5:F15"),
+        ("geometry", "Sheet1", "B3:D6"),
+        ("type-me", "logical_coercion", "A1:B11"),
+        ("type-me", "numeric_coercion", "A1:B8"),
+        ("type-me", "date_coercion", "A1:B8"),
+        ("type-me", "text_coercion", "A1:B7"),
+    ];
+    // A Decimal column pads its values to one scale.
+    let plain = |cell: &Value| match text(cell).parse::<f64>() {
+        Ok(number) => json!(number),
+        Err(_) => cell.clone(),
+    };
+    let cells = |rows: Value| -> Vec<Vec<Value>> {
+        let row = |row: &Value| row.as_object().unwrap().values().map(plain).collect();
+        rows.as_array().unwrap().iter().map(row).collect()
+    };
+    for file in files("xlsx-readxl", "xlsx") {
+        let own = Vec::from_iter(
+            sheets
+                .iter()
+                .filter(|sheet| file.file_stem().unwrap() == sheet.0),
+        );
+        assert!(!own.is_empty(), "{file:?}");
+        for (index, (_, sheet, range)) in own.into_iter().enumerate() {
+            let project = Project::new();
+            if index > 0 {
+                project.sourcefile(&format!("sheet: {sheet}"));
+            }
+            Outcome::of(project.command("load shop.orders").arg(&file)).succeeds();
+            let expected = python("read_workbook.py", &[file.to_str().unwrap(), sheet, range]);
+            let found = as_text(&project, "shop.orders");
+            assert_eq!(cells(found), cells(json!(expected[0])), "{sheet}");
+        }
+    }
+}
+
 /// The Python reader prints a map as an object, and Sluss makes it a list of keys and values.
 fn with_maps_as_lists(mut row: Row) -> Value {
     fn entries(maps: &Value) -> Value {

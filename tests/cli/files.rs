@@ -33,9 +33,16 @@ fn csv_reads_alike_in_every_layout() {
         ("blanks.csv", "\ncity,size\n\nVäxjö,1.5\n,\nLund,20\n\n"),
         ("spaced.csv", "city, size\nVäxjö, 1.5\nLund, \"20\"\n"),
         ("title.csv", "Report\n\ncity,size\nVäxjö,1.5\nLund,20\n"),
+        (
+            "margin.csv",
+            ",,Report,\n,,city,size\n,,Växjö,1.5\n,,Lund,20\n",
+        ),
         ("excel.csv", "sep=;\ncity;size\nVäxjö;1,5\nLund;20\n"),
         ("spaces.csv", " City , Size \nVäxjö,1.5\nLund,20\n"),
-        ("quotes.csv", "city,size\n\"Växjö\",\"1,5\"\nLund,20\n"),
+        (
+            "quotes.csv",
+            "city,size\n\"Växjö\",\"1,5\"\nLund,\"20,0\"\n",
+        ),
         ("no-extension", "city,size\nVäxjö,1.5\nLund,20\n"),
     ] {
         assert_reads_as_cities(name, file);
@@ -88,6 +95,62 @@ fn one_column_stays_one_column_when_a_value_holds_a_delimiter() {
         project.orders(),
         json!([["first"], ["second"], ["red;blue"]])
     );
+}
+
+#[test]
+fn one_column_with_a_blank_line_is_not_taken_for_a_title_and_a_table() {
+    for lines in [
+        ["note", "", "red,blue", "green,white"].as_slice(),
+        &["Note", "", "Hello, Ann", "Goodbye, Bo"],
+        &["Note", "one", "two", "", "red,blue", "green,white"],
+    ] {
+        let project = Project::new();
+        let outcome = project.load("a.txt", lines.join("\n"));
+        outcome.succeeds().says(&["one column", "columnDelimiter"]);
+        let values = lines[1..].iter().filter(|line| !line.is_empty());
+        assert_eq!(
+            project.orders(),
+            json!(Vec::from_iter(values.map(|line| [line])))
+        );
+    }
+}
+
+#[test]
+fn a_column_without_a_name_keeps_its_place_however_late_its_first_value() {
+    let body = "1,,,2\n".repeat(SAMPLE_BYTES / 5);
+    let project = Project::new();
+    project
+        .load("a.csv", format!("a,,,d\n{body}1,,x,2\n"))
+        .succeeds();
+    assert_eq!(project.columns("shop.orders"), ["a", "column_3", "d"]);
+}
+
+#[test]
+fn a_quoted_list_of_ids_is_not_taken_for_a_decimal_comma() {
+    let file = "id,tags\n1,\"12,15\"\n2,7\n";
+    let project = Project::new();
+    project
+        .load("a.csv", file)
+        .succeeds()
+        .says(&["tags", "decimalSeparator"]);
+    assert_eq!(project.orders(), json!([[1, "12,15"], [2, "7"]]));
+
+    let declared = "fields: [{ fieldKey: tags, dataType: 'Decimal(4,2)' }]";
+    let project = Project::with_sourcefile(declared);
+    project.load("a.csv", file).succeeds();
+    assert_eq!(project.orders(), json!([["12.15"], ["7.00"]]));
+}
+
+#[test]
+fn empty_text_that_is_read_as_null_has_no_say_in_the_type() {
+    for (name, file) in [
+        ("a.csv", "size\n\"\"\n5\n"),
+        ("a.json", r#"[{"size":""},{"size":5}]"#),
+    ] {
+        let project = Project::with_sourcefile("fields: [{ fieldKey: size, emptyAsNull: true }]");
+        project.load(name, file).succeeds();
+        assert_eq!(project.orders(), json!([[null], [5]]));
+    }
 }
 
 #[test]

@@ -31,3 +31,4 @@ mod schedules;
 mod serve;
 mod support;
 mod values;
+mod workbooks;

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::support::Kind::{Decimal, Integer, Text};
+use crate::support::workbook::Workbook;
 use crate::support::{Project, Route, SAMPLE_BYTES, Sheet, text};
 
 /// `line` so many times that what follows is past the sample, and how many times that is.
@@ -31,6 +32,10 @@ fn null_empty_text_and_the_word_null_are_three_values() {
         project.deliver(route, &sheet).succeeds();
         assert_eq!(project.orders(), sheet.rows);
     }
+    let workbook = Workbook::of(json!([["id", "note"], [1, null], [2, ""], [3, "NULL"]]));
+    let project = Project::new();
+    project.load("a.xlsx", workbook.bytes()).succeeds();
+    assert_eq!(project.orders(), sheet.rows);
 }
 
 #[test]

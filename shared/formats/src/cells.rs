@@ -13,7 +13,7 @@ pub enum Kind {
     Untyped,
     /// A number or Boolean in JSON's spelling.
     Literal,
-    /// A JSON string. It is never inferred to be a number.
+    /// A JSON string, or text in a workbook. It is never inferred to be a number.
     Text,
     /// An object or a list, as JSON.
     Nested,
@@ -76,11 +76,16 @@ impl<'a> Texts<'a> {
         }
     }
 
+    /// Where the next value that is kept will start.
+    pub fn end(&self) -> usize {
+        self.chunk.len() + self.rewritten.len()
+    }
+
     /// Keeps what `write` appends.
     pub fn keep(&mut self, kind: Kind, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
-        let start = self.chunk.len() + self.rewritten.len();
+        let start = self.end();
         write(&mut self.rewritten);
-        match self.chunk.len() + self.rewritten.len() {
+        match self.end() {
             end if end == start => Cell::at(0, 0, kind),
             end => Cell::at(start, end, kind),
         }

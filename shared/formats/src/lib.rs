@@ -1,4 +1,4 @@
-//! CSV, JSON and Parquet into Arrow under a contract.
+//! CSV, JSON, xlsx and Parquet into Arrow under a contract.
 //!
 //! Each reader cuts its file into chunks of whole records and sorts their values into columns.
 //! Inference, strict casts, the profile and encoding are then the same for every format.
@@ -8,6 +8,7 @@ mod checksum;
 mod columns;
 mod csv;
 pub mod extract;
+mod grid;
 mod infer;
 mod input;
 mod json;
@@ -17,6 +18,7 @@ mod profile;
 pub mod stored;
 mod validate;
 mod value;
+mod xlsx;
 
 pub use columns::arrow_type;
 pub use input::{Container, Input, gzip};

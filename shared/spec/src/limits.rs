@@ -5,9 +5,11 @@ pub const NESTING: usize = 64;
 pub const RECORD_BYTES: usize = 64 << 20;
 pub const COLUMNS: usize = 2_000;
 pub const TABLES: usize = 500;
-/// How many times its size a gzip may expand, once past [`EXPANSION_FREE_BYTES`].
+/// How many times its size a gzip or a workbook may expand, once past [`EXPANSION_FREE_BYTES`].
 pub const EXPANSION: u64 = 1_000;
 pub const EXPANSION_FREE_BYTES: u64 = 1 << 30;
+/// The distinct texts of a workbook, which are held in memory while it is read.
+pub const SHARED_STRING_BYTES: usize = 256 << 20;
 pub const DEFINITION_BYTES: usize = 2 << 20;
 /// The exports that one export runs after.
 pub const PREDECESSORS: usize = 25;

@@ -6,6 +6,7 @@ mod project;
 mod proxy;
 mod running;
 mod sheet;
+pub mod workbook;
 
 use std::env;
 use std::ffi::OsStr;

@@ -5,18 +5,16 @@ mod scan;
 
 use std::sync::Arc;
 
-use sluss_spec::contract::too_large;
 use sluss_spec::definitions::Sourcefile;
 use sluss_spec::text::count;
-use sluss_spec::{Error, Result, limits};
+use sluss_spec::{Error, Result};
 
 use crate::cells::{Cell, Texts};
-use crate::infer::{Fields, Seen};
+use crate::grid::{self, Grid, Header, MOST_CELLS, Row, Rows};
 use crate::input::text::{Piece, TextStream};
-use crate::input::{Chunk, Chunks, Emit, Extent, Opened, Position, Survey};
-use crate::validate::{Batch, Plan, Route, Stop};
+use crate::input::{Chunk, Chunks, Opened, Position, Survey};
 use layout::Layout;
-use scan::{Flaw, Record, Scanner};
+use scan::{Flaw, Scanner};
 
 pub fn open<'a>(
     mut text: TextStream<'a>,
@@ -31,22 +29,13 @@ pub fn open<'a>(
         found = layout::find(&pending, declared)?;
         Ok(found.as_ref().map_or(0, |layout| layout.data_start))
     })?;
-    let mut survey = Survey::default();
     let (Some(header), Some(mut layout)) = (header, found) else {
-        let chunks = Chunks::new(std::iter::empty());
+        let (survey, chunks) = (Survey::default(), Chunks::new(std::iter::empty()));
         return Ok(Opened { survey, chunks });
     };
     header.text()?;
-    let named = || layout.headers.iter().filter(|header| header.is_named);
-    if named().count() > limits::COLUMNS {
-        return Err(too_large("the header"));
-    }
-    for header in named() {
-        survey.fields.entry(&header.key);
-    }
-    let made_up = (layout.headers.iter()).filter(|header| header.key != header.written);
-    let made_up = made_up.map(|header| (header.key.clone(), header.written.clone()));
-    survey.made_up_keys = Some(made_up.collect());
+    let mut survey = grid::survey_of(&layout.headers)?;
+    survey.comma_divides = layout.dialect.delimiter == b',';
     survey.comma_is_likely = layout.dialect.delimiter == b';';
     survey.notices = std::mem::take(&mut layout.notices);
 
@@ -75,17 +64,33 @@ struct CsvChunk {
     layout: Arc<Layout>,
 }
 
-impl CsvChunk {
-    /// The next record that is not blank, with what is wrong with its form.
+impl Grid for CsvChunk {
+    fn headers(&self) -> &[Header] {
+        &self.layout.headers
+    }
+
+    fn rows(&self) -> Result<(&[u8], impl Rows)> {
+        let bytes = self.piece.text()?;
+        let rows = CsvRows {
+            chunk: self,
+            scanner: Scanner::new(bytes, self.layout.dialect),
+            cells: Vec::new(),
+        };
+        Ok((bytes, rows))
+    }
+}
+
+struct CsvRows<'a> {
+    chunk: &'a CsvChunk,
+    scanner: Scanner<'a>,
+    cells: Vec<Cell>,
+}
+
+impl Rows for CsvRows<'_> {
     #[inline(always)]
-    fn next_record(
-        &self,
-        scanner: &mut Scanner,
-        texts: &mut Texts,
-        cells: &mut Vec<Cell>,
-    ) -> Result<Option<(Record, Option<String>)>> {
-        let width = self.layout.headers.len();
-        while let Some(record) = scanner.next_record(texts, cells) {
+    fn next(&mut self, texts: &mut Texts) -> Result<Option<Row>> {
+        let (width, cells) = (self.chunk.layout.headers.len(), &mut self.cells);
+        while let Some(record) = self.scanner.next_record(texts, cells) {
             let is_blank_line =
                 cells.len() == 1 && width > 1 && texts.get(cells[0]).trim_ascii().is_empty();
             let flaw = match record.flaw {
@@ -93,7 +98,7 @@ impl CsvChunk {
                     let error =
                         Error::data("a quote is never closed, so the file may be cut short");
                     return Err(error
-                        .within(self.piece.line_of(record.start))
+                        .within(self.chunk.piece.line_of(record.start))
                         .remedy("have the file sent again"));
                 }
                 Some(Flaw::TextAfterQuote) => Some("has text after a closing quote".to_owned()),
@@ -104,83 +109,23 @@ impl CsvChunk {
                 {
                     None
                 }
+                None if cells.len() > MOST_CELLS => {
+                    Some(format!("has far more cells than the header's {width}"))
+                }
                 None => Some(format!(
                     "has {} where the header has {width}",
                     count(cells.len() as u64, "cell")
                 )),
             };
-            return Ok(Some((record, flaw)));
+            let span = record.start..record.end;
+            return Ok(Some(Row { span, flaw }));
         }
         Ok(None)
     }
-}
 
-impl Chunk for CsvChunk {
-    fn count_records(&self) -> Result<u64> {
-        let bytes = self.piece.text()?;
-        let mut scanner = Scanner::new(bytes, self.layout.dialect);
-        let (mut texts, mut cells, mut count) = (Texts::of(bytes), Vec::new(), 0);
-        while self
-            .next_record(&mut scanner, &mut texts, &mut cells)?
-            .is_some()
-        {
-            count += 1;
-            texts.clear();
-        }
-        Ok(count)
-    }
-
-    fn survey(self: Box<Self>, _: Extent, fields: &mut Fields) -> Result<()> {
-        let bytes = self.piece.text()?;
-        let mut scanner = Scanner::new(bytes, self.layout.dialect);
-        let (mut texts, mut cells) = (Texts::of(bytes), Vec::new());
-        let mut columns = vec![Seen::default(); self.layout.headers.len()];
-        while let Some((_, flaw)) = self.next_record(&mut scanner, &mut texts, &mut cells)? {
-            if flaw.is_none() {
-                for (seen, cell) in columns.iter_mut().zip(&cells) {
-                    seen.add(cell.kind, texts.get(*cell));
-                }
-            }
-            texts.clear();
-        }
-        for (header, seen) in self.layout.headers.iter().zip(columns) {
-            if !seen.is_empty()
-                && let Some(shape) = fields.entry(&header.key)
-            {
-                shape.value = seen;
-            }
-        }
-        Ok(())
-    }
-
-    fn shred(self: Box<Self>, plan: &Plan, emit: &mut Emit) -> Result<(), Stop> {
-        let bytes = self.piece.text()?;
-        let mut scanner = Scanner::new(bytes, self.layout.dialect);
-        let headers = &self.layout.headers;
-        let route = |key| plan.root.find(key, &mut 0);
-        let routes: Vec<Option<&Route>> = headers.iter().map(|header| route(&header.key)).collect();
-        let mut cells = Vec::new();
-        let mut batch = Batch::new(plan, bytes);
-        while let Some((record, flaw)) =
-            self.next_record(&mut scanner, &mut batch.texts, &mut cells)?
-        {
-            batch.start_record(record.start..record.end);
-            if let Some(flaw) = flaw {
-                batch.reject_record(flaw);
-            } else {
-                for (route, cell) in routes.iter().zip(&cells) {
-                    match route {
-                        Some(Route::Value(column)) => batch.push(0, *column, *cell),
-                        _ if cell.is_null() => {}
-                        Some(route) => batch.misplaced(route, 0, *cell)?,
-                        None => return Err(Stop::Outgrown),
-                    }
-                }
-            }
-            if batch.is_full() {
-                emit(std::mem::replace(&mut batch, Batch::new(plan, bytes)))?;
-            }
-        }
-        emit(batch)
+    #[inline(always)]
+    fn cells(&self) -> impl Iterator<Item = (usize, Cell)> {
+        let width = self.chunk.layout.headers.len();
+        self.cells[..width].iter().copied().enumerate()
     }
 }

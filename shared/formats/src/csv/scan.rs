@@ -4,6 +4,7 @@
 use wide::u8x32;
 
 use crate::cells::{Cell, Kind, Texts};
+use crate::grid::MOST_CELLS;
 
 /// Never part of UTF-8, so with this as its delimiter a file has one column.
 pub const NO_DELIMITER: u8 = 0xff;
@@ -52,7 +53,8 @@ impl<'a> Scanner<'a> {
         scanner
     }
 
-    /// Reads the next record into `cells`. A blank one has only NULL cells.
+    /// Reads the next record into `cells`. A blank one has only NULL cells. One cell stands for
+    /// all that are past [`MOST_CELLS`].
     #[inline(always)]
     pub fn next_record(&mut self, texts: &mut Texts, cells: &mut Vec<Cell>) -> Option<Record> {
         let start = self.position;
@@ -86,7 +88,11 @@ impl<'a> Scanner<'a> {
                 };
                 Cell::at(cell_start, end, kind)
             };
-            cells.push(cell);
+            if cells.len() <= MOST_CELLS {
+                cells.push(cell);
+            } else if !cell.is_null() {
+                cells[MOST_CELLS] = cell;
+            }
             cell_start = end + 1;
             if byte != self.dialect.delimiter {
                 if byte == b'\r' && self.bytes.get(cell_start) == Some(&b'\n') {

@@ -100,6 +100,8 @@ pub fn rules_for(node: &Node, sourcefile: &Sourcefile, survey: &Survey) -> Rules
         }),
         order: format.and_then(|format| DateOrder::of_format(format)),
         comma_is_likely: survey.comma_is_likely,
+        comma_divides: survey.comma_divides,
+        empty_as_null: node.field.empty_as_null,
     }
 }
 

@@ -3,9 +3,12 @@
 mod evolve;
 mod findings;
 mod overlap;
+mod reading;
 mod seen;
 mod shape;
+mod widths;
 
 pub use evolve::{Evolved, evolve, keeps_undeclared, rules_for};
-pub use seen::{Reading, Rules, Seen};
+pub use reading::{Reading, Rules};
+pub use seen::Seen;
 pub use shape::{Fields, Shape};

@@ -1,11 +1,12 @@
-//! What has been seen of one field's values, and the type and notation that follow from it.
+//! What has been seen of one field's values.
 
 use serde::{Deserialize, Serialize};
 use sluss_spec::DataType;
 use sluss_spec::definitions::DateOrder;
 
+use super::widths::widest;
 use crate::cells::Kind;
-use crate::value::number::{Mark, Number, SHORT_DIGITS};
+use crate::value::number::{Mark, Number};
 use crate::value::read_boolean;
 use crate::value::time::{Day, Moment, read_time};
 
@@ -14,76 +15,57 @@ use crate::value::time::{Day, Moment, read_time};
 pub struct Seen {
     /// The type that a typed file states. Its values then only tell their notation.
     pub stated: Option<DataType>,
-    values: u64,
-    booleans: u64,
-    times: u64,
+    pub(super) values: u64,
+    /// The values that are empty text.
+    #[serde(default)]
+    pub(super) empties: u64,
+    pub(super) booleans: u64,
+    pub(super) times: u64,
     /// Digits with a leading zero.
     codes: u64,
     /// The numbers, read with a decimal point and with a decimal comma.
-    numbers: [Numbers; 2],
-    marks: Votes,
-    moments: Moments,
+    pub(super) numbers: [Numbers; 2],
+    pub(super) marks: Votes,
+    pub(super) moments: Moments,
     /// Day first, or month first.
-    orders: Votes,
+    pub(super) orders: Votes,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Numbers {
-    count: u64,
-    whole_digits: u32,
-    scale: u32,
-    any_fraction: bool,
-    any_past_integer: bool,
-    any_grouped: bool,
+pub(super) struct Numbers {
+    pub count: u64,
+    pub whole_digits: u32,
+    pub scale: u32,
+    pub any_fraction: bool,
+    pub any_past_integer: bool,
+    pub any_grouped: bool,
     /// As in `1.234,50`, which shows what both marks mean.
-    any_with_both_marks: bool,
+    pub any_with_both_marks: bool,
+    /// Unlike `12,15`, which could be a list, `0,5` and `12,05` can only be fractions.
+    #[serde(default)]
+    pub any_sure_fraction: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Moments {
-    count: u64,
-    with_time: u64,
-    zoned: u64,
+pub(super) struct Moments {
+    pub count: u64,
+    pub with_time: u64,
+    pub zoned: u64,
     /// Those that only a `dateFormat` explains.
-    short_years: u64,
+    pub short_years: u64,
     /// Those that the stated `dateFormat` would not read, by its order.
-    unfit: [u64; 3],
+    pub unfit: [u64; 3],
 }
 
 /// How many values can be read only in the first of two notations, only in the second, or in both
 /// with different results.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Votes {
-    only: [u64; 2],
-    either: u64,
+pub(super) struct Votes {
+    pub only: [u64; 2],
+    pub either: u64,
 }
 
-/// What the contract and the sourcefile say about a field.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Rules {
-    /// The type so far.
-    pub data_type: Option<DataType>,
-    /// Whether that type is final.
-    pub is_fixed: bool,
-    pub mark: Option<Mark>,
-    pub order: Option<DateOrder>,
-    /// The file is of a kind in which `1.234` may well mean a thousand and more.
-    pub comma_is_likely: bool,
-}
-
-/// How a field's values are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reading {
-    /// `None` while only NULL has been seen.
-    pub data_type: Option<DataType>,
-    pub mark: Mark,
-    pub order: Option<DateOrder>,
-    /// Set when the values could mean two things. It names the setting that decides.
-    pub doubt: Option<&'static str>,
-}
-
-const MARKS: [Mark; 2] = [Mark::Point, Mark::Comma];
-const ORDERS: [DateOrder; 3] = [
+pub(super) const ORDERS: [DateOrder; 3] = [
     DateOrder::DayMonthYear,
     DateOrder::MonthDayYear,
     DateOrder::YearMonthDay,
@@ -95,6 +77,7 @@ impl Seen {
             return;
         }
         self.values += 1;
+        self.empties += u64::from(text.is_empty());
         // A JSON string keeps its spaces, so with them it can only be text.
         let text = if kind == Kind::Untyped {
             text.trim_ascii()
@@ -170,6 +153,7 @@ impl Seen {
             self.state(stated);
         }
         self.values += other.values;
+        self.empties += other.empties;
         self.booleans += other.booleans;
         self.times += other.times;
         self.codes += other.codes;
@@ -185,10 +169,11 @@ impl Seen {
     }
 
     /// Whether these are numbers that need a decimal comma.
-    pub fn has_decimal_commas(&self) -> bool {
+    pub fn has_decimal_commas(&self, comma_divides: bool) -> bool {
+        let numbers = &self.numbers[1];
         self.marks.only[1] > 0
-            && self.numbers[1].count == self.values
-            && self.numbers[1].any_fraction
+            && numbers.count == self.values - self.empties
+            && (numbers.any_sure_fraction || (numbers.any_fraction && !comma_divides))
     }
 
     /// What most of the values are, when a few others make them text, as a row of totals does.
@@ -200,172 +185,6 @@ impl Seen {
             None if is_most(self.moments.count) => Some("dates"),
             _ => None,
         }
-    }
-
-    pub fn decide(&self, rules: &Rules) -> Reading {
-        let (mark, mark_in_doubt) = self.mark(rules);
-        let (order, order_in_doubt) = self.order(rules);
-        let data_type = match self.own_type(rules, mark, order) {
-            Some(own) if !rules.is_fixed => Some(self.widen(rules.data_type, own, mark)),
-            _ => rules.data_type,
-        };
-        let mut reading = Reading {
-            data_type,
-            mark: Mark::Point,
-            order: None,
-            doubt: None,
-        };
-        match data_type {
-            Some(DataType::Integer | DataType::Decimal { .. } | DataType::Float) => {
-                reading.mark = mark;
-                reading.doubt = mark_in_doubt.then_some("decimalSeparator");
-            }
-            Some(DataType::Date | DataType::Timestamp | DataType::TimestampTz) => {
-                reading.order = order;
-                reading.doubt = order_in_doubt.then_some("dateFormat");
-            }
-            _ => {}
-        }
-        if reading.doubt.is_some() && rules.data_type.is_none() {
-            reading.data_type = Some(DataType::TEXT);
-        }
-        reading
-    }
-
-    fn mark(&self, rules: &Rules) -> (Mark, bool) {
-        if let Some(mark) = rules.mark {
-            return (mark, false);
-        }
-        let (winner, in_doubt) = match self.marks.winner() {
-            Some(winner) => (winner, self.marks.is_split()),
-            // Elsewhere 1.234 means what it does in every program.
-            None if !rules.comma_is_likely => {
-                (0, self.marks.either > 0 && self.numbers[0].any_grouped)
-            }
-            None => (1, self.marks.either > 0),
-        };
-        // 101,102,103 may be a list, and 192.168.100.200 an address.
-        let numbers = &self.numbers[winner];
-        let may_be_a_list = numbers.any_grouped && !numbers.any_fraction && !rules.is_fixed;
-        // A stray 12,50 must not make thousands of every 1.250.
-        let rests_on_a_few = numbers.any_grouped
-            && !numbers.any_with_both_marks
-            && self.marks.either >= self.marks.only[winner].max(1);
-        (MARKS[winner], in_doubt || may_be_a_list || rests_on_a_few)
-    }
-
-    fn order(&self, rules: &Rules) -> (Option<DateOrder>, bool) {
-        if rules.order.is_some() {
-            return (rules.order, false);
-        }
-        let winner = self.orders.winner();
-        let is_open = self.orders.is_split() || (winner.is_none() && self.orders.either > 0);
-        (
-            winner.map(|winner| ORDERS[winner]),
-            is_open || self.moments.short_years > 0,
-        )
-    }
-
-    /// The narrowest type for these values alone.
-    fn own_type(&self, rules: &Rules, mark: Mark, order: Option<DateOrder>) -> Option<DataType> {
-        if self.values == 0 || self.stated.is_some() {
-            return self.stated;
-        }
-        let numbers = self.numbers(mark);
-        let Moments {
-            count,
-            with_time,
-            zoned,
-            unfit,
-            short_years,
-        } = self.moments;
-        let order_is_known = rules.order.is_some() || short_years == 0;
-        let any_unfit = ORDERS
-            .iter()
-            .zip(unfit)
-            .any(|(of, unfit)| Some(*of) == order && unfit > 0);
-        Some(match self.values {
-            all if all == self.booleans => DataType::Boolean,
-            all if all == self.times => DataType::Time,
-            all if all == numbers.count && numbers.any_past_integer => {
-                decimal(numbers.whole_digits, numbers.scale, 0)
-            }
-            all if all == numbers.count => DataType::Integer,
-            all if all != count || (any_unfit && order_is_known) => DataType::TEXT,
-            all if all == zoned => DataType::TimestampTz,
-            _ if zoned > 0 => DataType::TEXT,
-            _ if with_time > 0 => DataType::Timestamp,
-            _ => DataType::Date,
-        })
-    }
-
-    fn numbers(&self, mark: Mark) -> &Numbers {
-        &self.numbers[usize::from(mark == Mark::Comma)]
-    }
-
-    /// Numbers in text widen a type only by the digits that were really seen. Should a new scale
-    /// leave too few for older values, the rebuild that it causes meets them and widens again.
-    fn widen(&self, stored: Option<DataType>, own: DataType, mark: Mark) -> DataType {
-        let Some(stored) = stored else {
-            return own;
-        };
-        let numbers = self.numbers(mark);
-        match (stored, own) {
-            _ if self.stated.is_some() || digits_of(own).is_none() => widest(stored, own),
-            (DataType::Integer, _) => own,
-            (DataType::Decimal { precision, scale }, _) => {
-                let fits = numbers.scale <= scale.into()
-                    && numbers.whole_digits <= (precision - scale).into();
-                let wider = decimal(
-                    numbers.whole_digits,
-                    numbers.scale.max(scale.into()),
-                    precision,
-                );
-                if fits { stored } else { wider }
-            }
-            _ => widest(stored, own),
-        }
-    }
-}
-
-/// A type that holds every value of both.
-fn widest(first: DataType, second: DataType) -> DataType {
-    use DataType::{Date, Timestamp};
-    match (first, second, digits_of(first).zip(digits_of(second))) {
-        _ if second.promotes_to(first) => first,
-        _ if first.promotes_to(second) => second,
-        (.., Some((first, second))) => decimal(first.0.max(second.0), first.1.max(second.1), 0),
-        // Bytes hold any text, and not the other way round.
-        (DataType::Binary, ..) => first,
-        (Date, Timestamp, _) | (Timestamp, Date, _) => Timestamp,
-        _ => DataType::TEXT,
-    }
-}
-
-/// How many digits an exact number can have before the mark, and after it.
-fn digits_of(data_type: DataType) -> Option<(u32, u32)> {
-    match data_type {
-        DataType::Integer => Some((SHORT_DIGITS + 1, 0)),
-        DataType::Decimal { precision, scale } => Some(((precision - scale).into(), scale.into())),
-        _ => None,
-    }
-}
-
-/// A Decimal of 18 or 38 digits, so that later values seldom outgrow it. Past that, exact text.
-fn decimal(whole_digits: u32, scale: u32, least_precision: u8) -> DataType {
-    let needed = whole_digits
-        .saturating_add(scale)
-        .max(least_precision.into());
-    let precisions = [SHORT_DIGITS as u8, DataType::MAX_PRECISION];
-    match precisions
-        .into_iter()
-        .find(|precision| needed <= u32::from(*precision))
-    {
-        Some(precision) => DataType::Decimal {
-            precision,
-            scale: scale as u8,
-        },
-        None => DataType::TEXT,
     }
 }
 
@@ -379,6 +198,7 @@ impl Numbers {
             any_past_integer: number.scale() > 0 || number.to_integer().is_none(),
             any_grouped: number.is_grouped,
             any_with_both_marks: number.is_grouped && number.has_fraction,
+            any_sure_fraction: number.has_fraction && !number.may_be_a_pair(),
         }
     }
 
@@ -390,6 +210,7 @@ impl Numbers {
         self.any_past_integer |= other.any_past_integer;
         self.any_grouped |= other.any_grouped;
         self.any_with_both_marks |= other.any_with_both_marks;
+        self.any_sure_fraction |= other.any_sure_fraction;
     }
 }
 
@@ -421,82 +242,12 @@ impl Votes {
         self.either += other.either;
     }
 
-    fn winner(&self) -> Option<usize> {
+    pub fn winner(&self) -> Option<usize> {
         (self.only != [0, 0]).then_some(usize::from(self.only[1] > self.only[0]))
     }
 
     /// Both notations are in use, so a value that fits both could be in either.
-    fn is_split(&self) -> bool {
+    pub fn is_split(&self) -> bool {
         self.only[0] > 0 && self.only[1] > 0 && self.either > 0
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn decide(values: &[&str], rules: Rules) -> Reading {
-        let mut seen = Seen::default();
-        for value in values {
-            seen.add(Kind::Untyped, value.as_bytes());
-        }
-        seen.decide(&rules)
-    }
-
-    #[test]
-    fn the_widest_type_wins() {
-        let forty_digits = "1".repeat(40);
-        let cases: [(&[&str], &str); 16] = [
-            (&["1", "-20"], "Integer"),
-            (&["4", "2.60"], "Decimal(18,2)"),
-            (&["9223372036854775808"], "Decimal(38,0)"),
-            (&["1", &forty_digits], "Varchar"),
-            (&["11122", "00731"], "Varchar"),
-            (&["+4670123"], "Varchar"),
-            (&["12E3", "7"], "Varchar"),
-            (&["1.5e-7"], "Decimal(18,8)"),
-            (&["12,5", "1.234,75"], "Decimal(18,2)"),
-            (&["12,5", "12.5"], "Varchar"),
-            (&["TRUE", "false"], "Boolean"),
-            (&["2027-01-02", "2027-01-02 03:04"], "Timestamp"),
-            (&["2027-01-02 03:04Z", "2027-01-02 03:04"], "Varchar"),
-            (&["03/04/2026", "13/04/2026"], "Date"),
-            (&["04/13/2026", "13/04/2026"], "Varchar"),
-            (&["03:04:05.123456789"], "Varchar"),
-        ];
-        for (values, expected) in cases {
-            let reading = decide(values, Rules::default());
-            assert_eq!(reading.data_type, expected.parse().ok(), "{values:?}");
-            assert_eq!(reading.doubt, None, "{values:?}");
-        }
-    }
-
-    #[test]
-    fn doubt_names_the_setting_that_decides() {
-        let cases: [(&[&str], &str); 5] = [
-            (&["1.250", "3.125", "12,50"], "decimalSeparator"),
-            (&["03/04/2026"], "dateFormat"),
-            (&["13/04/26"], "dateFormat"),
-            (&["1,234", "750"], "decimalSeparator"),
-            (&["101,102,103"], "decimalSeparator"),
-        ];
-        for (values, setting) in cases {
-            let reading = decide(values, Rules::default());
-            assert_eq!(
-                (reading.data_type, reading.doubt),
-                (Some(DataType::TEXT), Some(setting))
-            );
-        }
-    }
-
-    #[test]
-    fn three_decimals_are_in_doubt_only_where_decimal_commas_are_likely() {
-        assert_eq!(decide(&["1.234"], Rules::default()).doubt, None);
-        let rules = Rules {
-            comma_is_likely: true,
-            ..Rules::default()
-        };
-        assert_eq!(decide(&["1.234"], rules).doubt, Some("decimalSeparator"));
-        assert_eq!(decide(&["1.234", "0.5"], rules).mark, Mark::Point);
     }
 }

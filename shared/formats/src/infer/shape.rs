@@ -1,6 +1,7 @@
 //! The keys of a file's records, and what stands under each.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -18,6 +19,9 @@ pub struct Fields {
     pub shapes: IndexMap<String, Shape, RandomState>,
     /// Past the limit on columns or tables. Its keys are then no longer kept.
     pub is_too_large: bool,
+    /// Notices about the records by their topic, of which the first is kept.
+    #[serde(default)]
+    pub remarks: BTreeMap<String, String>,
 }
 
 /// Everything that one key has been.
@@ -28,6 +32,9 @@ pub struct Shape {
     pub list: Option<Fields>,
     /// What the source system says about the column.
     pub described: Option<ExtractColumn>,
+    /// Its column, in a file that has a header.
+    #[serde(default)]
+    pub place: usize,
 }
 
 /// How a level of the file and one of the contract go together.
@@ -48,6 +55,7 @@ impl Shape {
 
     fn merge(&mut self, other: Self) {
         self.value.merge(&other.value);
+        self.place = self.place.max(other.place);
         self.described = self.described.take().or(other.described);
         for (own, more) in [
             (&mut self.object, other.object),
@@ -76,6 +84,9 @@ impl Fields {
     pub fn merge(&mut self, other: Self) {
         if other.is_too_large {
             self.give_up();
+        }
+        for (topic, notice) in other.remarks {
+            self.remarks.entry(topic).or_insert(notice);
         }
         for (key, other) in other.shapes {
             let Some(shape) = self.entry(&key) else {

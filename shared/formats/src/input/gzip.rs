@@ -4,8 +4,10 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 
 use flate2::bufread::MultiGzDecoder;
 use libdeflater::{CompressionLvl, Compressor};
-use sluss_spec::{Error, Result, limits};
+use sluss_platform::Object;
+use sluss_spec::{Error, Result};
 
+use super::expansion;
 use crate::parallel;
 
 pub const MEMBER_BYTES: usize = 1 << 20;
@@ -52,6 +54,27 @@ pub fn blocks(mut bytes: impl Read) -> impl Iterator<Item = Result<Vec<u8>>> {
     })
 }
 
+/// Refuses a gzip that expands too far before any time goes to its records. Deflate cannot go much
+/// past the limit, so an ordinary file is cleared within its first few percent.
+pub(crate) fn refuse_overexpansion(gzip: &dyn Object, delivered_bytes: u64) -> Result<()> {
+    const BEST_RATIO: u64 = 1032;
+    let most_from = |compressed: u64| compressed.saturating_mul(BEST_RATIO);
+    let stored = gzip.info().bytes;
+    if most_from(stored) <= expansion::most_bytes(delivered_bytes) {
+        return Ok(());
+    }
+    let mut expanding = Expanding::new(gzip.stream_from(0)?.take(stored), delivered_bytes);
+    let mut discarded = vec![0; MEMBER_BYTES];
+    while expanding.read(&mut discarded)? > 0 {
+        let compressed = expanding.decoder.get_ref();
+        let unread = compressed.get_ref().limit() + compressed.buffer().len() as u64;
+        if most_from(unread) <= expanding.bytes_left {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// Reads every member of a gzip.
 pub(crate) struct Expanding<R> {
     decoder: MultiGzDecoder<BufReader<R>>,
@@ -62,9 +85,7 @@ impl<R: Read> Expanding<R> {
     pub fn new(compressed: R, delivered_bytes: u64) -> Self {
         Self {
             decoder: MultiGzDecoder::new(BufReader::with_capacity(256 << 10, compressed)),
-            bytes_left: delivered_bytes
-                .saturating_mul(limits::EXPANSION)
-                .max(limits::EXPANSION_FREE_BYTES),
+            bytes_left: expansion::most_bytes(delivered_bytes),
         }
     }
 }
@@ -82,13 +103,8 @@ impl<R: Read> Read for Expanding<R> {
                 ErrorKind::InvalidInput | ErrorKind::InvalidData => broken("damaged").into(),
                 _ => error,
             })?;
-        self.bytes_left = self.bytes_left.checked_sub(count as u64).ok_or_else(|| {
-            Error::data(format!(
-                "the gzip expands past the limit of {} times its size",
-                limits::EXPANSION
-            ))
-            .remedy("deliver it uncompressed, if it is what it should be")
-        })?;
+        let left = self.bytes_left.checked_sub(count as u64);
+        self.bytes_left = left.ok_or_else(|| expansion::refusal("the gzip"))?;
         Ok(count)
     }
 }

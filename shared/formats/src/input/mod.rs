@@ -2,6 +2,7 @@
 
 mod bytes;
 mod chunks;
+pub mod expansion;
 pub mod gzip;
 mod name_parts;
 pub mod text;
@@ -19,7 +20,7 @@ use sluss_spec::{Error, Result};
 pub(crate) use chunks::{Chunk, Chunks, Emit, Extent, Next, Position, Span};
 
 use crate::infer::{Fields, Shape};
-use crate::{csv, json, parallel, parquet};
+use crate::{csv, json, parallel, parquet, xlsx};
 use bytes::Source;
 use text::TextStream;
 
@@ -48,6 +49,8 @@ pub(crate) struct Survey {
     /// it was written: empty, or a repeat.
     pub made_up_keys: Option<BTreeMap<String, String>>,
     pub comma_is_likely: bool,
+    #[serde(default)]
+    pub comma_divides: bool,
     pub notices: Vec<String>,
     /// The values that the file's name gives, by their keys in `fields`.
     #[serde(default)]
@@ -66,6 +69,8 @@ pub enum Container {
     Gzip,
     Parquet,
     Zip,
+    /// An old Office file, or an encrypted new one.
+    Compound,
     /// Compressed in a way that Sluss does not read.
     Packed(&'static str),
     Plain,
@@ -88,7 +93,8 @@ impl Container {
             {
                 Self::Parquet
             }
-            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
+            [0xd0, 0xcf, 0x11, 0xe0, 0xa1, 0xb1, ..] => Self::Compound,
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Packed("zstd"),
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Packed("xz"),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Self::Packed("bzip2"),
@@ -120,8 +126,14 @@ impl Input<'_> {
         }
         let first = self.objects.open(first)?;
         let container = Container::of(first.as_ref())?;
-        if container == Container::Parquet {
-            return parquet::open(self, span, progress);
+        match container {
+            Container::Parquet => return parquet::open(self, span, progress),
+            Container::Zip => return xlsx::open(first, sourcefile, span.from, progress),
+            Container::Compound => return Err(xlsx::compound_refusal(first.as_ref())?),
+            Container::Gzip if span.from == Position::default() => {
+                gzip::refuse_overexpansion(first.as_ref(), self.delivered_bytes)?;
+            }
+            _ => {}
         }
         progress.start(first.info().bytes * self.parts.len() as u64);
         let source = Source {
@@ -143,6 +155,8 @@ impl Input<'_> {
         {
             FileType::Csv => csv::open(text, sourcefile, span.from),
             FileType::Json => json::open(text, span.from),
+            FileType::Xlsx => Err(Error::data("it is not an xlsx workbook")
+                .remedy("have the file sent again, or set its true fileType in the sourcefile")),
             FileType::Parquet => Err(Error::data("it is not a Parquet file")
                 .remedy("have the file sent again, or mend fileType in the sourcefile")),
         }
@@ -171,6 +185,7 @@ impl Input<'_> {
             ([b'{', b'"' | b'}', ..] | [b'[', b'{' | b'[' | b'"' | b']', ..], _) => FileType::Json,
             (_, "json" | "jsonl" | "ndjson") => FileType::Json,
             (_, "parquet") => FileType::Parquet,
+            (_, "xlsx") => FileType::Xlsx,
             _ => FileType::Csv,
         })
     }
@@ -239,8 +254,12 @@ impl Survey {
     }
 
     fn conclude(&mut self) {
-        let has_commas = |shape: &Shape| shape.value.has_decimal_commas();
+        let has_commas = |shape: &Shape| shape.value.has_decimal_commas(self.comma_divides);
         self.comma_is_likely |= self.fields.shapes.values().any(has_commas);
+        // A column without a name is found only by its values.
+        self.fields.shapes.sort_by_key(|_, shape| shape.place);
+        let remarks = std::mem::take(&mut self.fields.remarks);
+        self.notices.extend(remarks.into_values());
     }
 }
 
@@ -253,7 +272,9 @@ fn fields_of(chunk: Box<dyn Chunk>, extent: Extent) -> Result<Fields> {
 fn refuse_unless_text(container: Container) -> Result<()> {
     match container {
         Container::Plain => Ok(()),
-        Container::Zip => Err(unread("a zip archive or a workbook")),
+        Container::Zip | Container::Compound => {
+            Err(unread("a zip archive or a workbook inside a gzip"))
+        }
         Container::Gzip => Err(unread("compressed twice")),
         Container::Parquet => Err(unread("a Parquet file inside a gzip")),
         Container::Packed(name) => Err(unread(&format!("compressed with {name}"))),
@@ -262,5 +283,5 @@ fn refuse_unless_text(container: Container) -> Result<()> {
 
 fn unread(what: &str) -> Error {
     Error::data(format!("it is {what}, which Sluss does not read"))
-        .remedy("deliver Parquet, or CSV or JSON that is plain or gzipped")
+        .remedy("deliver Parquet or xlsx, or CSV or JSON that is plain or gzipped")
 }

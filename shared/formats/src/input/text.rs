@@ -14,6 +14,7 @@ use super::bytes::{Bytes, Source, skip};
 const FIRST_PIECE_BYTES: usize = 1 << 19;
 /// A piece becomes a row group.
 const PIECE_BYTES: usize = 16 << 20;
+const LONGEST_MARK: u64 = 3;
 
 pub(crate) struct TextStream<'a> {
     bytes: Bytes<'a>,
@@ -52,8 +53,23 @@ impl<'a> TextStream<'a> {
             .file_encoding
             .as_ref()
             .and_then(|label| Encoding::for_label(label.as_bytes()));
-        let (encoding, mark_bytes) =
-            Encoding::for_bom(&head).unwrap_or((declared.unwrap_or(UTF_8), 0));
+        Self::decoding(Some(source), &head, rest, declared.unwrap_or(UTF_8))
+    }
+
+    /// Text from inside another file, which can only be read from its start.
+    pub fn embedded(mut bytes: Bytes<'a>) -> Result<Self> {
+        let mut head = Vec::new();
+        bytes.by_ref().take(LONGEST_MARK).read_to_end(&mut head)?;
+        Ok(Self::decoding(None, &head, bytes, UTF_8))
+    }
+
+    fn decoding(
+        source: Option<Source<'a>>,
+        head: &[u8],
+        rest: Bytes<'a>,
+        unmarked: &'static Encoding,
+    ) -> Self {
+        let (encoding, mark_bytes) = Encoding::for_bom(head).unwrap_or((unmarked, 0));
         let mut bytes: Bytes = Box::new(io::Cursor::new(head[mark_bytes..].to_vec()).chain(rest));
         if encoding != UTF_8 {
             bytes = Box::new(BufReader::new(Decoding {
@@ -68,7 +84,7 @@ impl<'a> TextStream<'a> {
             piece_bytes: FIRST_PIECE_BYTES,
             line: 1,
             offset: 0,
-            seekable: (encoding == UTF_8).then_some((source, mark_bytes as u64)),
+            seekable: source.zip((encoding == UTF_8).then_some(mark_bytes as u64)),
         }
     }
 

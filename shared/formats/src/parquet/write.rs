@@ -7,9 +7,7 @@ use std::sync::Arc;
 use arrow::array::AsArray;
 use arrow::array::{ArrayRef, Int64Array};
 use arrow::datatypes::{DataType as ArrowType, Field, Int64Type, Schema, SchemaRef};
-use parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
-};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::column::writer::ColumnCloseResult;
@@ -84,7 +82,7 @@ pub struct RowGroup {
 enum EncodedColumn {
     Encoded(Box<ArrowColumnChunk>),
     /// Waits to learn how many rows came before the chunk.
-    RowsOf(usize, Vec<ArrayRef>, Box<ArrowColumnWriter>),
+    RowsOf(usize, Vec<ArrayRef>),
     Stored(Arc<StoredRowGroup>, usize),
 }
 
@@ -93,7 +91,8 @@ pub struct Encoder {
     schema: SchemaRef,
     parquet_schema: SchemaDescriptor,
     properties: Arc<WriterProperties>,
-    factory: ArrowRowGroupWriterFactory,
+    /// One for each column, as a writer reserves a mebibyte and a factory makes all its writers at once.
+    factories: Vec<ArrowRowGroupWriterFactory>,
 }
 
 impl Encoder {
@@ -107,16 +106,17 @@ impl Encoder {
             .convert(&schema)
             .map_err(write_error)?;
         let properties = Arc::new(writer_properties(&schema));
-        let pattern = SerializedFileWriter::new(
-            std::io::sink(),
-            parquet_schema.root_schema_ptr(),
-            properties.clone(),
-        );
+        let factory = |index| {
+            let alone = Arc::new(schema.project(&[index])?);
+            let root = ArrowSchemaConverter::new()
+                .convert(&alone)?
+                .root_schema_ptr();
+            let pattern = SerializedFileWriter::new(std::io::sink(), root, properties.clone())?;
+            Ok(ArrowRowGroupWriterFactory::new(&pattern, alone))
+        };
+        let factories: ParquetResult<_> = (0..table.columns.len()).map(factory).collect();
         Ok(Self {
-            factory: ArrowRowGroupWriterFactory::new(
-                &pattern.map_err(write_error)?,
-                schema.clone(),
-            ),
+            factories: factories.map_err(write_error)?,
             schema,
             parquet_schema,
             properties,
@@ -142,17 +142,14 @@ impl Encoder {
         rows: usize,
         sources: impl Iterator<Item = Source>,
     ) -> Result<RowGroup> {
-        let writers = self.factory.create_column_writers(0).map_err(write_error)?;
-        let column = |(index, (source, writer))| match source {
+        let column = |(index, source)| match source {
             Source::Arrays(arrays) => self
-                .encode_column(index, writer, arrays)
+                .encode_column(index, arrays)
                 .map(|chunk| EncodedColumn::Encoded(Box::new(chunk))),
-            Source::RowsOf(table, arrays) => {
-                Ok(EncodedColumn::RowsOf(table, arrays, Box::new(writer)))
-            }
+            Source::RowsOf(table, arrays) => Ok(EncodedColumn::RowsOf(table, arrays)),
             Source::Stored(row_group, column) => Ok(EncodedColumn::Stored(row_group, column)),
         };
-        let columns: ParquetResult<_> = sources.zip(writers).enumerate().map(column).collect();
+        let columns: ParquetResult<_> = sources.enumerate().map(column).collect();
         Ok(RowGroup {
             rows: rows as u64,
             columns: columns.map_err(write_error)?,
@@ -162,9 +159,11 @@ impl Encoder {
     fn encode_column(
         &self,
         index: usize,
-        mut writer: ArrowColumnWriter,
         arrays: impl IntoIterator<Item = ArrayRef>,
     ) -> ParquetResult<ArrowColumnChunk> {
+        let writer = self.factories[index].create_column_writers(0)?.pop();
+        let mut writer =
+            writer.ok_or_else(|| ParquetError::General("a column has no writer".into()))?;
         for array in arrays {
             for leaf in compute_leaves(self.schema.field(index), &array)? {
                 writer.write(&leaf)?;
@@ -253,18 +252,16 @@ impl<'a> FileSeries<'a> {
         for (index, column) in row_group.columns.into_iter().enumerate() {
             match column {
                 EncodedColumn::Encoded(chunk) => chunk.append_to_row_group(&mut writer)?,
-                EncodedColumn::RowsOf(table, arrays, column_writer) => {
+                EncodedColumn::RowsOf(table, arrays) => {
                     let before = rows_before[table].cast_signed();
                     let shift = |rows: &ArrayRef| -> ArrayRef {
                         let shifted: Int64Array =
                             rows.as_primitive::<Int64Type>().unary(|row| row + before);
                         Arc::new(shifted)
                     };
-                    let chunk = self.encoder.encode_column(
-                        index,
-                        *column_writer,
-                        arrays.iter().map(shift),
-                    )?;
+                    let chunk = self
+                        .encoder
+                        .encode_column(index, arrays.iter().map(shift))?;
                     chunk.append_to_row_group(&mut writer)?;
                 }
                 EncodedColumn::Stored(stored, column) => {

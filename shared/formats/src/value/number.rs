@@ -115,6 +115,14 @@ impl Number {
         self.digits.checked_ilog10().map_or(0, whole)
     }
 
+    /// Whether what stands on each side of the mark could be a number of its own, from 1 up.
+    pub fn may_be_a_pair(&self) -> bool {
+        let Some(unit) = 10u128.checked_pow(self.scale()) else {
+            return false;
+        };
+        !self.negative && !self.is_grouped && self.digits >= unit && self.digits % unit >= unit / 10
+    }
+
     /// The number times `10^scale`, if that is whole and has at most `precision` digits.
     pub fn scaled(&self, precision: u8, scale: u8) -> Option<i128> {
         if self.digits == 0 {

@@ -3,6 +3,7 @@
 //! `${var:NAME}` is replaced when files are read. `${secret:NAME}` stays as it is written, also in
 //! the store, and is resolved only where it is used.
 
+mod cell_range;
 mod connection;
 mod date_order;
 mod document;
@@ -21,6 +22,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use cell_range::CellRange;
 pub use connection::{Connection, ConnectionType, Operator};
 pub use date_order::DateOrder;
 pub use document::{Document, VarUses};

@@ -56,6 +56,15 @@ pub struct Sourcefile {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "decimalSeparator"))]
     pub decimal_separator: Option<char>,
+    /// A workbook's sheet, by name or by number from 1. By default the first visible one with values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "notBlank"))]
+    pub sheet: Option<String>,
+    /// The sheet's cells with their header, such as `A5:F15`, `A5:F`, `A5` or `B:F`. By default the
+    /// sheet's one Excel table, or else all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "cellRange"))]
+    pub range: Option<String>,
     /// How many deliveries are expected in 24 hours.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if, extend("x-idle" = true))]
@@ -123,6 +132,8 @@ impl Sourcefile {
             column_delimiter: None,
             date_format: None,
             decimal_separator: None,
+            sheet: None,
+            range: None,
             expected_amount: 0,
             file_compression_type: Compression::default(),
             file_compression_level: fastest(),
@@ -290,6 +301,7 @@ pub enum FileType {
     Csv,
     Json,
     Parquet,
+    Xlsx,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

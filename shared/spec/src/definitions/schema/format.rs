@@ -4,8 +4,8 @@ use encoding_rs::Encoding;
 use jiff::tz::TimeZoneDatabase;
 use serde::Deserialize;
 
-use crate::definitions::DateOrder;
 use crate::definitions::export::bare_condition;
+use crate::definitions::{CellRange, DateOrder};
 use crate::landing::{NamePattern, ZonePath};
 use crate::limits::NESTING;
 use crate::schedule::{Start, Template, TimeFormat, read_cron};
@@ -23,6 +23,7 @@ pub enum Format {
     ZoneName,
     ZonePath,
     NamePattern,
+    CellRange,
     DataType,
     DatePattern,
     DecimalSeparator,
@@ -64,6 +65,11 @@ impl Format {
             ),
             Self::ZonePath => text.parse::<ZonePath>().map(|_| text.to_owned()),
             Self::NamePattern => text.parse::<NamePattern>().map(|_| text.to_owned()),
+            Self::CellRange => keep_if(
+                CellRange::read(text).is_some(),
+                "is not a range of cells",
+                "write it like A5:F15, or like A5:F to read down to the last row",
+            ),
             Self::DataType => Ok(text.parse::<DataType>()?.to_string()),
             Self::DatePattern => keep_if(
                 DateOrder::of_format(text).is_some(),

@@ -1,0 +1,155 @@
+//! Tells title lines from the header below them.
+//!
+//! A line above the header is passed over only on evidence, and with a notice.
+
+use sluss_spec::text;
+
+use crate::value::number::{Mark, Number};
+use crate::value::time::Moment;
+
+pub const SAMPLE_LINES: usize = 200;
+const MOST_TITLE_LINES: usize = 30;
+
+/// A line that is not blank.
+#[derive(Default)]
+pub struct Line {
+    /// Without their outer spaces.
+    pub cells: Vec<String>,
+    pub follows_blank: bool,
+    pub is_flawed: bool,
+    /// Whether each delimiter has a space after it.
+    pub is_spaced: bool,
+}
+
+/// How many of the first lines are titles.
+pub fn count(lines: &[Line], delimiter_is_certain: bool) -> usize {
+    let lines = without_blank_columns(lines);
+    let last_possible = lines.len().min(MOST_TITLE_LINES + 1);
+    (1..last_possible)
+        .find(|index| is_header_below_titles(&lines, *index, delimiter_is_certain))
+        .unwrap_or(0)
+}
+
+/// What to tell of the header that comes after so many titles.
+pub fn notices(lines: &[Line], titles: usize) -> Vec<String> {
+    let mut notices = Vec::new();
+    if titles > 0 {
+        notices.push(format!(
+            "passed over {} above the header",
+            text::count(titles as u64, "title line")
+        ));
+    }
+    if lines[titles]
+        .cells
+        .first()
+        .is_some_and(|cell| is_value(cell))
+    {
+        notices.push(
+            "its first line was taken for the header, though it starts with a number or a date"
+                .to_owned(),
+        );
+    }
+    notices
+}
+
+/// Margins and spacers would make every line look sparse.
+fn without_blank_columns(lines: &[Line]) -> Vec<Line> {
+    let width = lines.iter().map(|line| line.cells.len()).max().unwrap_or(0);
+    let mut is_used = vec![false; width];
+    for line in lines {
+        for (is_used, cell) in is_used.iter_mut().zip(&line.cells) {
+            *is_used |= !cell.is_empty();
+        }
+    }
+    let narrowed = |line: &Line| {
+        let used = line.cells.iter().zip(&is_used).filter(|(_, used)| **used);
+        Line {
+            cells: used.map(|(cell, _)| cell.clone()).collect(),
+            ..*line
+        }
+    };
+    lines.iter().map(narrowed).collect()
+}
+
+/// The percentage of the lines below the first that have as many cells as it has.
+pub fn agreement(lines: &[Line]) -> usize {
+    let width = lines[0].cells.len();
+    let agrees = |line: &&Line| {
+        !line.is_flawed
+            && line
+                .cells
+                .get(width..)
+                .is_some_and(|extra| extra.iter().all(String::is_empty))
+    };
+    (lines[1..].iter().filter(agrees).count() * 100)
+        .checked_div(lines.len() - 1)
+        .unwrap_or(100)
+}
+
+fn is_header_below_titles(lines: &[Line], index: usize, delimiter_is_certain: bool) -> bool {
+    let (titles, header, rows) = (&lines[..index], &lines[index], &lines[index + 1..]);
+    let width = header.cells.len();
+    let is_title = |line: &Line| {
+        let is_short =
+            line.filled() == 1 || line.filled() * 2 <= width || line.cells.len() != width;
+        is_short && line.filled() < header.filled()
+    };
+    let looks_like_header = header.filled() * 2 > width
+        && !header.is_flawed
+        && !header
+            .cells
+            .iter()
+            .find(|cell| !cell.is_empty())
+            .is_some_and(|cell| is_value(cell));
+    if !looks_like_header || !titles.iter().all(is_title) || agreement(&lines[index..]) < 80 {
+        return false;
+    }
+    // Most rows fit the first line, so it is the header and this is a row with a cell too many.
+    let is_ragged_row =
+        titles[0].filled() > 1 && titles[0].cells.len() < width && agreement(lines) >= 50;
+    if is_ragged_row && !header.follows_blank {
+        return false;
+    }
+    // A column of values under a cell that is not one.
+    let names_values = (0..width).any(|column| {
+        let mut cells = rows
+            .iter()
+            .filter_map(|row| row.cells.get(column))
+            .filter(|cell| !cell.is_empty());
+        !header.cells[column].is_empty()
+            && !is_value(&header.cells[column])
+            && cells.next().is_some_and(|cell| is_value(cell))
+            && cells.all(|cell| is_value(cell))
+    });
+    let is_lone_cell = |line: &Line| line.filled() == 1 && !line.cells[0].is_empty();
+    let is_padded = titles.iter().all(|title| title.cells.len() == width) && width > 2;
+    let is_set_apart = header.follows_blank && !rows.iter().take(2).any(|row| row.follows_blank);
+    let is_set_apart = is_set_apart && (delimiter_is_certain || !may_be_one_column(lines, index));
+    let has_no_values = !header.cells.iter().any(|cell| is_value(cell));
+    names_values
+        || (is_set_apart && !rows.is_empty())
+        || (titles.iter().all(is_lone_cell) && has_no_values && (is_padded || delimiter_is_certain))
+}
+
+/// Whether the lines could as well be one column of text, in which some values hold the delimiter.
+fn may_be_one_column(lines: &[Line], index: usize) -> bool {
+    const MOST_CLAUSES: usize = 3;
+    let (titles, table) = lines.split_at(index);
+    let is_like_a_key = !titles[0].cells[0].contains(|c: char| c.is_uppercase() || c == ' ');
+    let is_like_prose = table[0].is_spaced || agreement(table) < 100;
+    titles.iter().all(|title| title.cells.len() == 1)
+        && table[0].cells.len() <= MOST_CLAUSES
+        && (is_like_a_key || is_like_prose || titles.len() > table.len())
+}
+
+impl Line {
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
+fn is_value(cell: &str) -> bool {
+    let bytes = cell.as_bytes();
+    let is_number = |mark| Number::read(bytes, mark).is_some();
+    is_number(Mark::Point) || is_number(Mark::Comma) || Moment::read(bytes).is_some()
+}
