@@ -1,10 +1,11 @@
-"""Write the benchmark's inputs, orders.csv and documents.jsonl, from a seed."""
+"""Write the benchmark's input files from a seed."""
 
 import argparse
 import os
 from pathlib import Path
 
 import duckdb
+import xlsxwriter
 
 MACROS = """
 SET TimeZone = 'UTC';
@@ -49,11 +50,36 @@ SELECT
    FOR n IN range(r(i, 10, 3))] AS payments
 """
 
+WIDE_VALUES = [
+    "r(i, {salt}, 100000)",
+    "(r(i, {salt}, 100000)::DECIMAL(10, 0) * 0.01)::DECIMAL(10, 2)",
+    "pick(i, {salt}, ['yes', 'no', 'Växjö', NULL])",
+    "DATE '2024-01-01' + r(i, {salt}, 900)::INT",
+]
+WIDE = "SELECT " + ", ".join(
+    f"{WIDE_VALUES[index % len(WIDE_VALUES)].format(salt=index)} AS c{index}"
+    for index in range(1000)
+)
+
+
+def write_workbook(db: duckdb.DuckDBPyConnection, rows: int) -> None:
+    """The first orders, less what Excel cannot hold: offsets, and microseconds."""
+    orders = db.sql(f"""
+        SELECT * EXCLUDE (updated_at) REPLACE (date_trunc('second', created_at) AS created_at)
+        FROM ({ORDERS} FROM range({rows}) t(i))""")
+    with xlsxwriter.Workbook("orders.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for name, code in {"ordered_on": "yyyy-mm-dd", "created_at": "yyyy-mm-dd hh:mm:ss"}.items():
+            column = orders.columns.index(name)
+            sheet.set_column(column, column, None, workbook.add_format({"num_format": code}))
+        for index, row in enumerate([tuple(orders.columns), *orders.fetchall()]):
+            sheet.write_row(index, 0, row)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("rows", type=int, help="orders; there is a document for every eight")
+    parser.add_argument("rows", type=int, help="orders; the other files are sized by them")
     parser.add_argument("seed", type=int)
     args = parser.parse_args()
 
@@ -64,6 +90,8 @@ def main() -> None:
     db.execute(
         f"COPY ({DOCUMENTS} FROM range({args.rows // 8}) t(i)) TO 'documents.jsonl' (FORMAT json)"
     )
+    db.execute(f"COPY ({WIDE} FROM range({args.rows // 100}) t(i)) TO 'wide.csv' (FORMAT csv)")
+    write_workbook(db, min(args.rows // 8, 1_000_000))
 
 
 if __name__ == "__main__":

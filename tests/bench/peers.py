@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tables import literal, read_orders
+from tables import literal, read_orders, read_wide
 
 ZSTD = "(FORMAT parquet, COMPRESSION zstd)"
 ALL_ORDERS = "SELECT * FROM public.orders"
@@ -85,6 +85,34 @@ def duckdb_csv(path: Path) -> None:
     duckdb.execute(f"COPY (FROM {read_orders(path)}) TO 'orders.parquet' {ZSTD}")
 
 
+def dlt_wide(path: Path) -> None:
+    import duckdb
+
+    reader = duckdb.execute(f"FROM {read_wide(path)}").to_arrow_reader(10_000)
+    assert reader is not None
+    load_with_dlt((batch for batch in reader), table_name="wide")
+
+
+def duckdb_wide(path: Path) -> None:
+    import duckdb
+
+    duckdb.execute(f"COPY (FROM {read_wide(path)}) TO 'wide.parquet' {ZSTD}")
+
+
+def dlt_xlsx(path: Path) -> None:
+    import fastexcel
+
+    load_with_dlt(fastexcel.read_excel(path).load_sheet(0, eager=True), table_name="sheet")
+
+
+def fastexcel_xlsx(path: Path) -> None:
+    import fastexcel
+    import pyarrow.parquet
+
+    table = pyarrow.table(fastexcel.read_excel(path).load_sheet(0, eager=True))
+    pyarrow.parquet.write_table(table, "sheet.parquet", compression="zstd")
+
+
 def dlt_nested(path: Path) -> None:
     with path.open(encoding="utf-8") as file:
         chunks = iter(lambda: file.readlines(1 << 22), [])
@@ -111,6 +139,10 @@ CASES: dict[str, Callable[..., None]] = {
         adbc_postgres,
         dlt_csv,
         duckdb_csv,
+        dlt_wide,
+        duckdb_wide,
+        dlt_xlsx,
+        fastexcel_xlsx,
         dlt_nested,
         duckdb_nested,
     )

@@ -1,4 +1,4 @@
-"""Query the input files with DuckDB, as the views `orders` and `documents`, and print JSON."""
+"""Query the input files with DuckDB, as the views `orders`, `documents` and `wide`; print JSON."""
 
 import argparse
 import json
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from tables import read_documents, read_orders
+from tables import read_documents, read_orders, read_wide
 
 
 def main() -> None:
@@ -18,6 +18,7 @@ def main() -> None:
     db = duckdb.connect()
     db.execute(f"CREATE VIEW orders AS FROM {read_orders(args.folder / 'orders.csv')}")
     db.execute(f"CREATE VIEW documents AS FROM {read_documents(args.folder / 'documents.jsonl')}")
+    db.execute(f"CREATE VIEW wide AS FROM {read_wide(args.folder / 'wide.csv')}")
     result = db.sql(args.sql)
     print(json.dumps([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))
 

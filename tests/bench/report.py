@@ -10,7 +10,15 @@ from workloads import BASE_ROWS, DLT, MEMORY_TARGET_MEGABYTES, SLUSS, Workload
 
 Results = dict[str, list[Measurement]]
 
-PEERS = ("dlt", "pyiceberg", "pyarrow", "duckdb", "connectorx", "adbc-driver-postgresql")
+PEERS = (
+    "dlt",
+    "pyiceberg",
+    "pyarrow",
+    "duckdb",
+    "connectorx",
+    "adbc-driver-postgresql",
+    "fastexcel",
+)
 HEADER = ["workload", "tool", "seconds", "range", "peak MB", "speed vs dlt", "target"]
 
 

@@ -30,6 +30,9 @@ DOCUMENT_COLUMNS = {
     "payments": "STRUCT(kind TEXT, reference TEXT)[]",
 }
 
+WIDE_TYPES = ["BIGINT", "DECIMAL(10,2)", "TEXT", "DATE"]
+WIDE_COLUMNS = {f"c{index}": WIDE_TYPES[index % len(WIDE_TYPES)] for index in range(1000)}
+
 
 def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
@@ -37,6 +40,10 @@ def literal(path: Path) -> str:
 
 def read_orders(path: Path) -> str:
     return f"read_csv({literal(path)}, header = true, columns = {ORDER_COLUMNS})"
+
+
+def read_wide(path: Path) -> str:
+    return f"read_csv({literal(path)}, header = true, columns = {WIDE_COLUMNS})"
 
 
 def read_documents(path: Path) -> str:
@@ -48,7 +55,7 @@ class Table:
     name: str
     columns: dict[str, str]
     source: str
-    """A query for the right rows, over the views `orders` and `documents` of the input files."""
+    """A query for the right rows, over the views that query_inputs.py makes."""
     loaded: str
     """A query for the same rows in Sluss."""
 
@@ -92,6 +99,15 @@ def list_table(field: str, columns: dict[str, str]) -> Table:
 
 
 ORDERS = Table("orders", ORDER_COLUMNS, source="FROM orders", loaded="FROM bench.orders")
+WIDE = Table("wide", WIDE_COLUMNS, source="FROM wide", loaded="FROM bench.wide")
+SHEET = Table(
+    "sheet",
+    {name: kind for name, kind in ORDER_COLUMNS.items() if name != "updated_at"},
+    source="""
+        SELECT * REPLACE (date_trunc('second', created_at) AS created_at) FROM orders
+        WHERE id < (SELECT least(count(*) // 8, 1000000) FROM orders)""",
+    loaded="FROM bench.sheet",
+)
 DOCUMENTS = Table(
     "documents",
     {

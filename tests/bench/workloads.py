@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from process import Command, script
-from tables import DOCUMENTS, LINES, ORDERS, PAYMENTS, Table
+from tables import DOCUMENTS, LINES, ORDERS, PAYMENTS, SHEET, WIDE, Table
 
 SLUSS = "Sluss"
 DLT = "dlt"
@@ -72,6 +72,20 @@ NESTED = Workload(
     peers={DLT: "dlt_nested", "DuckDB": "duckdb_nested"},
     file="documents.jsonl",
 )
+XLSX = Workload(
+    "xlsx",
+    target=2,
+    tables=[SHEET],
+    peers={DLT: "dlt_xlsx", "fastexcel": "fastexcel_xlsx"},
+    file="orders.xlsx",
+)
+WIDE_CSV = Workload(
+    "wide",
+    target=2,
+    tables=[WIDE],
+    peers={DLT: "dlt_wide", "DuckDB": "duckdb_wide"},
+    file="wide.csv",
+)
 SMALL = replace(CSV, name="small", target=20, fixed_rows=1000)
 
-WORKLOADS = {workload.name: workload for workload in (POSTGRES, CSV, NESTED, SMALL)}
+WORKLOADS = {workload.name: workload for workload in (POSTGRES, CSV, NESTED, XLSX, WIDE_CSV, SMALL)}
