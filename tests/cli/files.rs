@@ -37,6 +37,12 @@ fn csv_reads_alike_in_every_layout() {
             "margin.csv",
             ",,Report,\n,,city,size\n,,Växjö,1.5\n,,Lund,20\n",
         ),
+        ("tight quote.csv", "size, city\n1.5,\"Växjö\"\n20, Lund\n"),
+        ("header's end.csv", "city,size,\nVäxjö,1.5\nLund,20\n"),
+        (
+            "caption.csv",
+            "Year:;2026\n\ncity;size\nVäxjö;1,5\nLund;20\n",
+        ),
         ("excel.csv", "sep=;\ncity;size\nVäxjö;1,5\nLund;20\n"),
         ("spaces.csv", " City , Size \nVäxjö,1.5\nLund,20\n"),
         (
@@ -112,6 +118,21 @@ fn one_column_with_a_blank_line_is_not_taken_for_a_title_and_a_table() {
             project.orders(),
             json!(Vec::from_iter(values.map(|line| [line])))
         );
+    }
+}
+
+#[test]
+fn a_title_is_passed_over_also_above_text_alone_or_a_header_of_years() {
+    for (file, row) in [
+        ("Our cities\ncity,land\nLund,SE\n", json!(["Lund", "SE"])),
+        ("Sizes,,\ncity,2025,2026\nLund,1,2\n", json!(["Lund", 1, 2])),
+    ] {
+        let project = Project::new();
+        project
+            .load("a.csv", file)
+            .succeeds()
+            .says(&["1 title line"]);
+        assert_eq!(project.orders(), json!([row]));
     }
 }
 

@@ -136,7 +136,8 @@ impl Candidate {
         let lines = &plain.lines[plain.header..];
         let is_spaced = !delimiter.is_ascii_whitespace()
             && plain.splits_header()
-            && lines.iter().all(|line| line.is_spaced);
+            && lines[0].is_spaced == Some(true)
+            && lines.iter().all(|line| line.is_spaced != Some(false));
         if is_spaced { read(true) } else { plain }
     }
 
@@ -155,9 +156,7 @@ impl Candidate {
                 cells: cells.iter().map(text).collect(),
                 follows_blank,
                 is_flawed: record.flaw.is_some(),
-                is_spaced: cells[1..]
-                    .iter()
-                    .all(|cell| matches!(texts.get(*cell), [] | [b' ', ..])),
+                is_spaced: is_spaced(&bytes[record.start..record.end], dialect.delimiter),
             };
             follows_blank = line.filled() == 0;
             if !follows_blank {
@@ -179,22 +178,24 @@ impl Candidate {
             .is_some_and(|header| header.cells.len() > 1 && !header.is_flawed)
     }
 
-    /// Whether a table may start below the first line, or below a blank one.
+    /// Whether a table may start below the first line.
     fn splits_later_rows(&self) -> bool {
-        let is_table = |start: usize| {
-            let lines = self.lines.get(start..).unwrap_or_default();
-            lines.len() > 1 && lines[0].cells.len() > 1 && agreement(lines) >= 80
-        };
-        let set_apart = self
-            .lines
-            .iter()
-            .skip(1)
-            .position(|line| line.follows_blank);
-        is_table(1) || set_apart.is_some_and(|index| is_table(index + 1))
+        let start = self.lines.iter().position(|line| line.cells.len() > 1);
+        let table = start.map_or(&[][..], |start| &self.lines[start..]);
+        table.len() > 1 && agreement(table) >= 80
     }
 
     fn merit(&self) -> (usize, usize) {
         let lines = &self.lines[self.header..];
         (agreement(lines), lines[0].cells.len())
     }
+}
+
+/// Empty and quoted cells show nothing, and neither does what is inside quotes.
+fn is_spaced(line: &[u8], delimiter: u8) -> Option<bool> {
+    let unquoted = line.split(|byte| *byte == b'"').step_by(2);
+    unquoted
+        .flat_map(|text| text.split(|byte| *byte == delimiter).skip(1))
+        .filter_map(|cell| Some(*cell.first()? == b' '))
+        .reduce(|all, this| all && this)
 }

@@ -71,10 +71,12 @@ impl Grid for CsvChunk {
 
     fn rows(&self) -> Result<(&[u8], impl Rows)> {
         let bytes = self.piece.text()?;
+        let last_named = self.headers().iter().rposition(|header| header.is_named);
         let rows = CsvRows {
             chunk: self,
             scanner: Scanner::new(bytes, self.layout.dialect),
             cells: Vec::new(),
+            least_cells: last_named.map_or(0, |column| column + 1),
         };
         Ok((bytes, rows))
     }
@@ -84,6 +86,8 @@ struct CsvRows<'a> {
     chunk: &'a CsvChunk,
     scanner: Scanner<'a>,
     cells: Vec<Cell>,
+    /// A header may end in delimiters that its rows lack.
+    least_cells: usize,
 }
 
 impl Rows for CsvRows<'_> {
@@ -103,9 +107,8 @@ impl Rows for CsvRows<'_> {
                 }
                 Some(Flaw::TextAfterQuote) => Some("has text after a closing quote".to_owned()),
                 None if is_blank_line || cells.iter().all(|cell| cell.is_null()) => continue,
-                None if cells
-                    .get(width..)
-                    .is_some_and(|extra| extra.iter().all(|cell| cell.is_null())) =>
+                None if cells.len() >= self.least_cells
+                    && cells.iter().skip(width).all(|cell| cell.is_null()) =>
                 {
                     None
                 }
@@ -126,6 +129,6 @@ impl Rows for CsvRows<'_> {
     #[inline(always)]
     fn cells(&self) -> impl Iterator<Item = (usize, Cell)> {
         let width = self.chunk.layout.headers.len();
-        self.cells[..width].iter().copied().enumerate()
+        self.cells.iter().take(width).copied().enumerate()
     }
 }

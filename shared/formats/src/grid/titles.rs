@@ -17,8 +17,8 @@ pub struct Line {
     pub cells: Vec<String>,
     pub follows_blank: bool,
     pub is_flawed: bool,
-    /// Whether each delimiter has a space after it.
-    pub is_spaced: bool,
+    /// Whether each delimiter has a space after it, if any shows it.
+    pub is_spaced: Option<bool>,
 }
 
 /// How many of the first lines are titles.
@@ -89,57 +89,74 @@ pub fn agreement(lines: &[Line]) -> usize {
 fn is_header_below_titles(lines: &[Line], index: usize, delimiter_is_certain: bool) -> bool {
     let (titles, header, rows) = (&lines[..index], &lines[index], &lines[index + 1..]);
     let width = header.cells.len();
-    let is_title = |line: &Line| {
-        let is_short =
-            line.filled() == 1 || line.filled() * 2 <= width || line.cells.len() != width;
-        is_short && line.filled() < header.filled()
-    };
+    let first_cell = header.cells.iter().find(|cell| !cell.is_empty());
     let looks_like_header = header.filled() * 2 > width
         && !header.is_flawed
-        && !header
-            .cells
-            .iter()
-            .find(|cell| !cell.is_empty())
-            .is_some_and(|cell| is_value(cell));
-    if !looks_like_header || !titles.iter().all(is_title) || agreement(&lines[index..]) < 80 {
+        && !first_cell.is_some_and(|cell| is_value(cell));
+    if !looks_like_header || agreement(&lines[index..]) < 80 {
         return false;
     }
+    let names_values = names_values(header, rows);
+    let is_set_apart = header.follows_blank
+        && !rows.is_empty()
+        && !rows.iter().take(2).any(|row| row.follows_blank);
+    let is_title = |line: &Line| {
+        let is_narrower = line.filled() < header.filled();
+        let is_short =
+            line.filled() == 1 || line.filled() * 2 <= width || line.cells.len() != width;
+        // As in `Period:;2026`.
+        let is_caption = line.filled() <= 2 && (is_narrower || line.cells[0].ends_with(':'));
+        (is_short && is_narrower) || (is_caption && is_set_apart && names_values)
+    };
     // Most rows fit the first line, so it is the header and this is a row with a cell too many.
     let is_ragged_row =
         titles[0].filled() > 1 && titles[0].cells.len() < width && agreement(lines) >= 50;
-    if is_ragged_row && !header.follows_blank {
+    if !titles.iter().all(is_title) || (is_ragged_row && !header.follows_blank) {
         return false;
     }
-    // A column of values under a cell that is not one.
-    let names_values = (0..width).any(|column| {
+    let is_lone_cell = |line: &Line| line.filled() == 1 && !line.cells[0].is_empty();
+    let is_below_lone_cells = titles.iter().all(is_lone_cell) && has_only_labels(header);
+    let is_padded = titles.iter().all(|title| title.cells.len() == width) && width > 2;
+    let are_phrases = titles.iter().all(|title| title.cells[0].contains(' ')) && !rows.is_empty();
+    let is_a_table = delimiter_is_certain || !may_be_one_column(lines, index);
+    names_values
+        || (is_a_table && is_set_apart)
+        || (is_a_table && is_below_lone_cells && (is_padded || are_phrases || delimiter_is_certain))
+}
+
+/// Whether there is a column of values under a cell that is not one.
+fn names_values(header: &Line, rows: &[Line]) -> bool {
+    header.cells.iter().enumerate().any(|(column, name)| {
         let mut cells = rows
             .iter()
             .filter_map(|row| row.cells.get(column))
             .filter(|cell| !cell.is_empty());
-        !header.cells[column].is_empty()
-            && !is_value(&header.cells[column])
+        !name.is_empty()
+            && !is_value(name)
             && cells.next().is_some_and(|cell| is_value(cell))
             && cells.all(|cell| is_value(cell))
-    });
-    let is_lone_cell = |line: &Line| line.filled() == 1 && !line.cells[0].is_empty();
-    let is_padded = titles.iter().all(|title| title.cells.len() == width) && width > 2;
-    let is_set_apart = header.follows_blank && !rows.iter().take(2).any(|row| row.follows_blank);
-    let is_set_apart = is_set_apart && (delimiter_is_certain || !may_be_one_column(lines, index));
-    let has_no_values = !header.cells.iter().any(|cell| is_value(cell));
-    names_values
-        || (is_set_apart && !rows.is_empty())
-        || (titles.iter().all(is_lone_cell) && has_no_values && (is_padded || delimiter_is_certain))
+    })
+}
+
+/// Whether it has no values, other than a series of years or dates.
+fn has_only_labels(line: &Line) -> bool {
+    let is_period = |cell: &&String| {
+        matches!(cell.parse(), Ok(1900..2100)) || Moment::read(cell.as_bytes()).is_some()
+    };
+    let values = Vec::from_iter(line.cells.iter().filter(|cell| is_value(cell)));
+    values.len() != 1 && values.iter().all(is_period)
 }
 
 /// Whether the lines could as well be one column of text, in which some values hold the delimiter.
 fn may_be_one_column(lines: &[Line], index: usize) -> bool {
     const MOST_CLAUSES: usize = 3;
     let (titles, table) = lines.split_at(index);
-    let is_like_a_key = !titles[0].cells[0].contains(|c: char| c.is_uppercase() || c == ' ');
-    let is_like_prose = table[0].is_spaced || agreement(table) < 100;
+    let is_like_a_key =
+        |line: &Line| !line.cells[0].contains(|c: char| c.is_uppercase() || c == ' ');
+    let is_like_prose = table[0].is_spaced == Some(true) || agreement(table) < 100;
     titles.iter().all(|title| title.cells.len() == 1)
         && table[0].cells.len() <= MOST_CLAUSES
-        && (is_like_a_key || is_like_prose || titles.len() > table.len())
+        && (titles.iter().any(is_like_a_key) || is_like_prose || titles.len() > table.len())
 }
 
 impl Line {
