@@ -47,7 +47,7 @@ pub enum Command {
         #[arg(long)]
         offline: bool,
     },
-    /// Deliver CSV, JSON or Parquet files, and take them through to their tables
+    /// Deliver CSV, JSON, XML, xlsx or Parquet files, and take them through to their tables
     Load {
         #[arg(value_name = "SYSTEM.SOURCE")]
         source: SourceId,

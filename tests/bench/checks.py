@@ -15,6 +15,9 @@ class Digest:
     rows: int
     hash: str | None
 
+    def times(self, copies: int) -> "Digest":
+        return Digest(self.rows * copies, self.hash and str(int(self.hash) * copies))
+
 
 Expected = list[tuple[Table, Digest]]
 

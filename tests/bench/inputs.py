@@ -25,6 +25,13 @@ def generated(cache: Path, rows: int, seed: int) -> Path:
     return folder
 
 
+def as_one_document(file: Path, copies: int) -> None:
+    """Make the file from the generated documents beside it, unless it is there."""
+    if not file.exists():
+        print(f"Writing {file}", file=sys.stderr)
+        output(f"writing {file.name}", script("documents.py", file, str(copies)))
+
+
 def without_tls(url: str) -> str:
     """Drivers differ in whether they take TLS when it is offered, so the URL has to say."""
     if "sslmode=" in url:

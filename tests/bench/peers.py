@@ -7,7 +7,7 @@ fastest back ends. The bare tools write Parquet files, with no archive, table or
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tables import literal, read_orders, read_wide
@@ -120,6 +120,33 @@ def dlt_nested(path: Path) -> None:
         load_with_dlt(pages, table_name="documents")
 
 
+def dlt_xml(path: Path) -> None:
+    from itertools import islice
+    from xml.etree.ElementTree import Element, iterparse
+
+    def value(element: Element) -> object:
+        members: dict[str, object] = dict(element.attrib)
+        lists: dict[str, list[object]] = {}
+        for child in element:
+            if child.tag in ("lines", "payments"):
+                lists.setdefault(child.tag, []).append(value(child))
+            else:
+                members[child.tag] = value(child)
+        return {**members, **lists} or element.text
+
+    def documents() -> Iterator[object]:
+        for _, element in iterparse(path):
+            if element.tag == "documents":
+                yield value(element)
+                element.clear()
+
+    def pages(records: Iterator[object]) -> Iterator[list[object]]:
+        while page := list(islice(records, 10_000)):
+            yield page
+
+    load_with_dlt(pages(documents()), table_name="documents")
+
+
 def duckdb_nested(path: Path) -> None:
     import duckdb
 
@@ -144,6 +171,7 @@ CASES: dict[str, Callable[..., None]] = {
         dlt_xlsx,
         fastexcel_xlsx,
         dlt_nested,
+        dlt_xml,
         duckdb_nested,
     )
 }

@@ -30,7 +30,7 @@ def print_setting(rows: int, seed: int, runs: int, versions: list[str]) -> None:
 
 
 def table_rows(workload: Workload, results: Results, rows: int) -> list[list[str]]:
-    dlt_seconds = median(run.seconds for run in results[DLT])
+    dlt_seconds = median(run.seconds for run in results[DLT]) if DLT in results else 0.0
     lines = []
     for tool, runs in results.items():
         times = [run.seconds for run in runs]
@@ -43,7 +43,7 @@ def table_rows(workload: Workload, results: Results, rows: int) -> list[list[str
                 f"{median(times):.3f}",
                 f"{min(times):.2f}-{max(times):.2f}",
                 f"{megabytes:.0f}",
-                f"{speed:.2f}x",
+                f"{speed:.2f}x" if speed else "",
                 verdict(workload, rows, speed, megabytes) if tool == SLUSS else "",
             ]
         )
@@ -55,6 +55,8 @@ def verdict(workload: Workload, rows: int, speed: float, megabytes: float) -> st
         return "met" if met else "MISSED"
 
     memory = f"{MEMORY_TARGET_MEGABYTES} MB {outcome(megabytes < MEMORY_TARGET_MEGABYTES)}"
+    if workload.target is None:
+        return memory
     if workload.fixed_rows or rows == BASE_ROWS:
         return f"{workload.target}x {outcome(speed >= workload.target)}, {memory}"
     return f"{workload.target}x is for {BASE_ROWS:,} rows, {memory}"

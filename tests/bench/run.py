@@ -14,7 +14,7 @@ import inputs
 import report
 from checks import check_dlt, check_sluss, source_digest
 from process import BenchError, measure, output
-from workloads import BASE_ROWS, DLT, POSTGRES, SLUSS, WORKLOADS, Workload
+from workloads import BASE_ROWS, DLT, POSTGRES, SLUSS, SPLITTING_DEFINITIONS, WORKLOADS, Workload
 
 
 def parse_workloads(names: str) -> list[Workload]:
@@ -53,7 +53,9 @@ def run_workload(
     workload: Workload, sluss: Path, data: Path, scratch: Path, runs: int
 ) -> report.Results:
     # This also brings the input into the page cache, so that the first tool pays no more for it.
-    expected = [(table, source_digest(table, data)) for table in workload.tables]
+    expected = [
+        (table, source_digest(table, data).times(workload.copies)) for table in workload.tables
+    ]
     commands = workload.commands(sluss, data)
     results: report.Results = {tool: [] for tool in commands}
     for run in range(1, runs + 1):
@@ -84,6 +86,8 @@ def main() -> None:
     lines = []
     for workload in args.only:
         data = inputs.generated(cache, workload.fixed_rows or args.rows, args.seed)
+        if workload.file and workload.definitions == SPLITTING_DEFINITIONS:
+            inputs.as_one_document(data / workload.file, workload.copies)
         with ExitStack() as stack:
             if workload is POSTGRES:
                 url = os.environ["BENCH_URL"] = inputs.without_tls(args.postgres)

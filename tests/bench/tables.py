@@ -1,6 +1,6 @@
 """The tables that the benchmark loads, and a digest of their cells that ignores row order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 # DuckDB and PostgreSQL both take these types.
@@ -124,6 +124,12 @@ DOCUMENTS = Table(
           customer.address.postcode AS customer__address__postcode
         FROM documents""",
     loaded="FROM bench.documents",
+)
+EXPORTED_BY = "nightly"
+SPLIT_DOCUMENTS = replace(
+    DOCUMENTS,
+    columns={**DOCUMENTS.columns, "exported_by": "TEXT"},
+    source=f"SELECT *, '{EXPORTED_BY}' AS exported_by FROM ({DOCUMENTS.source})",
 )
 LINES = list_table("lines", {"sku": "TEXT", "quantity": "BIGINT", "price": "DECIMAL(10,2)"})
 PAYMENTS = list_table("payments", {"kind": "TEXT", "reference": "TEXT"})

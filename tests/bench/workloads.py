@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from process import Command, script
-from tables import DOCUMENTS, LINES, ORDERS, PAYMENTS, SHEET, WIDE, Table
+from tables import DOCUMENTS, LINES, ORDERS, PAYMENTS, SHEET, SPLIT_DOCUMENTS, WIDE, Table
 
 SLUSS = "Sluss"
 DLT = "dlt"
@@ -25,12 +25,19 @@ alias: orders
 fromClause: public.orders
 """
 
+SPLITTING_DEFINITIONS = """\
+kind: sourcefile
+system: bench
+sourceFilename: documents
+fields: [{ fieldKey: documents, level: LIST, useForSplittingRecords: true }]
+"""
+
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    target: int
-    """How many times faster than dlt Sluss should be, at BASE_ROWS."""
+    target: int | None
+    """How many times faster than dlt Sluss should be, at BASE_ROWS, if dlt is a peer."""
     tables: list[Table]
     """The first is the source's own table."""
     peers: dict[str, str]
@@ -38,6 +45,9 @@ class Workload:
     file: str | None = None
     """The input, or none for PostgreSQL."""
     fixed_rows: int | None = None
+    definitions: str | None = None
+    copies: int = 1
+    """How many times the input has each row."""
 
     def commands(self, sluss: Path, data: Path) -> dict[str, Command]:
         """Each tool's command, to run in a fresh folder."""
@@ -47,9 +57,9 @@ class Workload:
         return {SLUSS: [sluss, *action, *files], **peers}
 
     def write_project(self, folder: Path) -> None:
-        if not self.file:
+        if self.definitions:
             (folder / "definitions").mkdir()
-            (folder / "definitions" / "bench.yaml").write_text(POSTGRES_DEFINITIONS)
+            (folder / "definitions" / "bench.yaml").write_text(self.definitions)
 
 
 POSTGRES = Workload(
@@ -57,6 +67,7 @@ POSTGRES = Workload(
     target=3,
     tables=[ORDERS],
     peers={DLT: "dlt_postgres", "ConnectorX": "connectorx_postgres", "ADBC": "adbc_postgres"},
+    definitions=POSTGRES_DEFINITIONS,
 )
 CSV = Workload(
     "csv",
@@ -72,6 +83,16 @@ NESTED = Workload(
     peers={DLT: "dlt_nested", "DuckDB": "duckdb_nested"},
     file="documents.jsonl",
 )
+XML = Workload(
+    "xml",
+    target=15,
+    tables=[SPLIT_DOCUMENTS, LINES, PAYMENTS],
+    peers={DLT: "dlt_xml"},
+    file="documents.xml",
+    definitions=SPLITTING_DEFINITIONS,
+)
+# A gigabyte at BASE_ROWS. The peers would have to hold all of it in memory.
+DOCUMENT = replace(XML, name="document", target=None, peers={}, file="document.json", copies=11)
 XLSX = Workload(
     "xlsx",
     target=2,
@@ -88,4 +109,7 @@ WIDE_CSV = Workload(
 )
 SMALL = replace(CSV, name="small", target=20, fixed_rows=1000)
 
-WORKLOADS = {workload.name: workload for workload in (POSTGRES, CSV, NESTED, XLSX, WIDE_CSV, SMALL)}
+WORKLOADS = {
+    workload.name: workload
+    for workload in (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL)
+}

@@ -191,6 +191,34 @@ fn every_readxl_sheet_loads_as_openpyxl_reads_it() {
     }
 }
 
+#[test]
+#[ignore = "needs SLUSS_CORPUS"]
+fn ubl_invoices_load_as_element_tree_reads_them() {
+    // Whether an element is a list, and how many zeros end a decimal, depends on the others.
+    let plain = |leaves: Leaves| -> Leaves {
+        let plain = |(path, value): (String, String)| {
+            let is_decimal = value.contains('.') && value.parse::<f64>().is_ok();
+            let digits = value.trim_end_matches('0').trim_end_matches('.');
+            let value = if is_decimal { digits } else { &value };
+            (path.replace("/0", "").replace('_', ""), value.to_owned())
+        };
+        leaves.into_iter().map(plain).collect()
+    };
+    let files = files("ubl-xrechnung", "xml");
+    let mut expected = Leaves::new();
+    for (records, delivery) in python("read_xml.py", &files).iter().zip(1..) {
+        gather(&json!(records), &format!("{delivery}"), &mut expected);
+    }
+    let project = loaded(&files);
+    assert!(expected.len() > 200);
+    assert_eq!(plain(leaves_of_tables(&project)), plain(expected));
+    assert_eq!(
+        project.rows("select distinct typeof(issue_date) from shop.orders"),
+        json!([["DATE"]]),
+    );
+    project.assert_pyiceberg_agrees();
+}
+
 /// The Python reader prints a map as an object, and Sluss makes it a list of keys and values.
 fn with_maps_as_lists(mut row: Row) -> Value {
     fn entries(maps: &Value) -> Value {

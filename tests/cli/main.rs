@@ -29,6 +29,8 @@ mod random;
 mod rebuilds;
 mod schedules;
 mod serve;
+mod splitting;
 mod support;
 mod values;
 mod workbooks;
+mod xml;

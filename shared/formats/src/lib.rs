@@ -1,4 +1,4 @@
-//! CSV, JSON, xlsx and Parquet into Arrow under a contract.
+//! CSV, JSON, XML, xlsx and Parquet into Arrow under a contract.
 //!
 //! Each reader cuts its file into chunks of whole records and sorts their values into columns.
 //! Inference, strict casts, the profile and encoding are then the same for every format.
@@ -15,10 +15,12 @@ mod json;
 pub mod parallel;
 mod parquet;
 mod profile;
+mod split;
 pub mod stored;
 mod validate;
 mod value;
 mod xlsx;
+mod xml;
 
 pub use columns::arrow_type;
 pub use input::{Container, Input, gzip};

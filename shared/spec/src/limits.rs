@@ -1,6 +1,6 @@
 //! Past a limit the answer is a quick refusal that names it.
 
-/// Levels of nesting in JSON or YAML.
+/// Levels of nesting in JSON, XML or YAML.
 pub const NESTING: usize = 64;
 pub const RECORD_BYTES: usize = 64 << 20;
 pub const COLUMNS: usize = 2_000;

@@ -39,7 +39,7 @@ pub fn open<'a>(
     survey.comma_is_likely = layout.dialect.delimiter == b';';
     survey.notices = std::mem::take(&mut layout.notices);
 
-    text.seek(from)?;
+    text.seek(&from)?;
     let layout = Arc::new(layout);
     let chunks = std::iter::from_fn(move || {
         let piece = text.next_piece(|pending| match pending.is_all {

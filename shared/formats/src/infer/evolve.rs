@@ -1,6 +1,6 @@
 //! Moves a contract on by what a delivery holds, as far as `onDrift` allows.
 
-use sluss_spec::contract::{Contract, Node, Standing, Technical, guard_namesakes, too_large};
+use sluss_spec::contract::{Contract, Node, Role, Standing, Technical, guard_namesakes, too_large};
 use sluss_spec::definitions::{DateOrder, Level, Normalization, OnDrift, Sourcefile};
 use sluss_spec::text::quoted;
 use sluss_spec::{DataType, Error, Result};
@@ -10,6 +10,7 @@ use super::overlap::{shares_no_column, wrong_header};
 use super::{Fields, Rules, Shape};
 use crate::input::Survey;
 use crate::value::number::Mark;
+use crate::{split, xml};
 
 pub struct Evolved {
     pub contract: Contract,
@@ -24,11 +25,13 @@ pub struct Evolved {
     pub is_in_doubt: bool,
 }
 
-pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Result<Evolved> {
+pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, surveyed: &Survey) -> Result<Evolved> {
     let mut contract = stored.declare(sourcefile);
     // The first delivery makes an inferred contract, whatever is to happen to drift after it.
     let grows = sourcefile.drift_rule() == OnDrift::Evolve
         || contract.nodes.iter().all(|node| node.is_dormant);
+    let grown = xml::widen(&mut contract, surveyed, grows);
+    let survey = &surveyed.under(&contract).0;
     let shares_no_column = shares_no_column(&contract.nodes, survey);
     let mut walk = Walk {
         sourcefile,
@@ -41,11 +44,14 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, survey: &Survey) -> Re
         was_json: stored.normalization == Normalization::None,
         is_in_json: false,
         found: Findings {
-            wrong_header: wrong_header(&contract.nodes, survey, grows),
+            grown,
+            wrong_header: split::misdeclared(sourcefile, &survey.fields)
+                .or_else(|| wrong_header(&contract.nodes, survey, grows)),
             ..Findings::default()
         },
     };
     walk.level(&mut contract.nodes, &survey.fields, "")?;
+    xml::complete(&mut contract, surveyed);
     contract.technical.extend(&survey.technical);
     if survey.technical.is_empty() {
         contract.technical.insert(Technical::File);
@@ -226,17 +232,18 @@ impl Walk<'_> {
 
     fn inside(&mut self, node: &mut Node, fields: &Fields, path: &str, is_new: bool) -> Result<()> {
         // An object or list that is declared without fields has them inferred.
-        let is_left_open = (node.children.iter()).all(|child| child.standing == Standing::Inferred)
+        let is_left_open = node.infers_its_fields()
             && (node.standing != Standing::Inferred || is_new || self.was_json);
-        let inner = match self.sourcefile.target_normalization {
-            Normalization::None if keeps_undeclared(node, self.sourcefile) => NewKeys::Kept,
-            Normalization::None => NewKeys::Drift,
+        let is_json = self.sourcefile.target_normalization.role_of(node) == Role::Column;
+        let inner = match is_json {
+            true if keeps_undeclared(node, self.sourcefile) => NewKeys::Kept,
+            true => NewKeys::Drift,
             _ if is_left_open => NewKeys::Added,
             _ => self.new_keys,
         };
         let outer = (self.new_keys, self.is_in_json);
         self.new_keys = inner;
-        self.is_in_json = self.sourcefile.target_normalization == Normalization::None;
+        self.is_in_json = is_json;
         self.level(&mut node.children, fields, &format!("{path}."))?;
         (self.new_keys, self.is_in_json) = outer;
         Ok(())

@@ -30,6 +30,9 @@ pub struct Shape {
     pub value: Seen,
     pub object: Option<Fields>,
     pub list: Option<Fields>,
+    /// Whether an XML element has had neither children nor more than spaces.
+    #[serde(default)]
+    pub has_been_blank: bool,
     /// What the source system says about the column.
     pub described: Option<ExtractColumn>,
     /// Its column, in a file that has a header.
@@ -56,6 +59,7 @@ impl Shape {
     fn merge(&mut self, other: Self) {
         self.value.merge(&other.value);
         self.place = self.place.max(other.place);
+        self.has_been_blank |= other.has_been_blank;
         self.described = self.described.take().or(other.described);
         for (own, more) in [
             (&mut self.object, other.object),
@@ -94,6 +98,14 @@ impl Fields {
             };
             shape.merge(other);
         }
+    }
+
+    /// Whether a shape at any depth is so.
+    pub fn any(&self, is_so: &impl Fn(&Shape) -> bool) -> bool {
+        self.shapes.values().any(|shape| {
+            let mut below = shape.object.iter().chain(&shape.list);
+            is_so(shape) || below.any(|fields| fields.any(is_so))
+        })
     }
 
     pub fn matched(&self, nodes: &[Node]) -> Matched<'_> {

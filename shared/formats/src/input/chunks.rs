@@ -5,7 +5,7 @@ use sluss_platform::Deadline;
 use sluss_spec::Result;
 
 use crate::infer::Fields;
-use crate::json::Splitter;
+use crate::split::Cutter;
 use crate::validate::{Batch, Plan, Stop};
 
 pub(crate) trait Chunk: Send {
@@ -28,17 +28,18 @@ pub(crate) enum Extent {
 }
 
 /// A place between two records.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Position {
     /// Of Parquet files. A text counts as one part, however many pieces it is stored in.
     pub part: usize,
     /// The rows of the part that come before it, or the bytes of the text as UTF-8.
     pub offset: u64,
     pub lines_before: u64,
-    pub splitter: Splitter,
+    #[serde(default)]
+    pub cutter: Box<Cutter>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub from: Position,
     pub end_part: usize,

@@ -20,7 +20,8 @@ use sluss_spec::{Error, Result};
 pub(crate) use chunks::{Chunk, Chunks, Emit, Extent, Next, Position, Span};
 
 use crate::infer::{Fields, Shape};
-use crate::{csv, json, parallel, parquet, xlsx};
+use crate::split::{Cutter, LateFields};
+use crate::{csv, json, parallel, parquet, xlsx, xml};
 use bytes::Source;
 use text::TextStream;
 
@@ -55,6 +56,12 @@ pub(crate) struct Survey {
     /// The values that the file's name gives, by their keys in `fields`.
     #[serde(default)]
     pub name_parts: BTreeMap<String, String>,
+    /// Whether `fields` are elements, which [`Survey::under`] reads as keys.
+    #[serde(default)]
+    pub is_xml: bool,
+    /// Set if the format has records that can be split.
+    #[serde(default)]
+    pub late: Option<LateFields>,
 }
 
 pub(crate) struct Opened<'a> {
@@ -154,7 +161,8 @@ impl Input<'_> {
             .map_or_else(|| self.text_type(&mut text), Ok)?
         {
             FileType::Csv => csv::open(text, sourcefile, span.from),
-            FileType::Json => json::open(text, span.from),
+            FileType::Json => json::open(text, sourcefile, span.from),
+            FileType::Xml => xml::open(text, sourcefile, span.from),
             FileType::Xlsx => Err(Error::data("it is not an xlsx workbook")
                 .remedy("have the file sent again, or set its true fileType in the sourcefile")),
             FileType::Parquet => Err(Error::data("it is not a Parquet file")
@@ -175,14 +183,15 @@ impl Input<'_> {
             .rsplit('.')
             .next()
             .unwrap_or_default();
-        let is_markup = ["<?xml", "<!doctype", "<html"]
-            .iter()
-            .any(|tag| start.starts_with(tag.as_bytes()));
-        if is_markup || (extension == "xml" && start.starts_with(b"<")) {
-            return Err(unread("XML or HTML"));
+        if start.starts_with(b"<!doctypehtml") || start.starts_with(b"<html") {
+            return Err(unread("HTML"));
         }
         Ok(match (start.as_slice(), extension) {
             ([b'{', b'"' | b'}', ..] | [b'[', b'{' | b'[' | b'"' | b']', ..], _) => FileType::Json,
+            ([b'<', b'?' | b'!', ..], _) | (_, "xml") => FileType::Xml,
+            // A header such as <DATE>,<OPEN> is no markup.
+            ([b'<', ..], _) if !matches!(extension, "csv" | "tsv" | "txt") => FileType::Xml,
+            ([b'<', ..], _) if xml::closes_a_tag(text.head()?) => FileType::Xml,
             (_, "json" | "jsonl" | "ndjson") => FileType::Json,
             (_, "parquet") => FileType::Parquet,
             (_, "xlsx") => FileType::Xlsx,
@@ -203,7 +212,7 @@ impl Input<'_> {
         if let Some((chunk, _)) = chunks.next().transpose()? {
             survey.add(fields_of(chunk, Extent::Sample)?);
         }
-        survey.conclude();
+        survey.conclude(sourcefile)?;
         survey.add_name_parts(self, sourcefile);
         Ok(survey)
     }
@@ -220,7 +229,7 @@ impl Input<'_> {
         let opened = self.open(
             sourcefile,
             Span {
-                from,
+                from: from.clone(),
                 ..self.whole()
             },
             progress,
@@ -241,7 +250,10 @@ impl Input<'_> {
         if chunks.was_cut_short {
             return Ok(Some(from));
         }
-        survey.conclude();
+        if let Some(late) = &mut survey.late {
+            *late = from.cutter.late;
+        }
+        survey.conclude(sourcefile)?;
         survey.add_name_parts(self, sourcefile);
         Ok(None)
     }
@@ -253,13 +265,28 @@ impl Survey {
         self.fields.prune();
     }
 
-    fn conclude(&mut self) {
+    fn conclude(&mut self, sourcefile: &Sourcefile) -> Result<()> {
+        if self.late.is_none() && !sourcefile.splitting_path().is_empty() {
+            return Err(
+                Error::data("useForSplittingRecords is only for JSON and XML")
+                    .remedy("remove it from the sourcefile, and the list becomes a child table"),
+            );
+        }
         let has_commas = |shape: &Shape| shape.value.has_decimal_commas(self.comma_divides);
-        self.comma_is_likely |= self.fields.shapes.values().any(has_commas);
+        self.comma_is_likely |= self.fields.any(&has_commas);
         // A column without a name is found only by its values.
         self.fields.shapes.sort_by_key(|_, shape| shape.place);
         let remarks = std::mem::take(&mut self.fields.remarks);
         self.notices.extend(remarks.into_values());
+        Ok(())
+    }
+
+    /// Where a pass starts.
+    pub fn start(&self) -> Position {
+        Position {
+            cutter: Box::new(Cutter::knowing(self.late.clone().unwrap_or_default())),
+            ..Position::default()
+        }
     }
 }
 
@@ -283,5 +310,5 @@ fn refuse_unless_text(container: Container) -> Result<()> {
 
 fn unread(what: &str) -> Error {
     Error::data(format!("it is {what}, which Sluss does not read"))
-        .remedy("deliver Parquet or xlsx, or CSV or JSON that is plain or gzipped")
+        .remedy("deliver Parquet or xlsx, or CSV, JSON or XML that is plain or gzipped")
 }

@@ -72,10 +72,7 @@ impl<'a> TextStream<'a> {
         let (encoding, mark_bytes) = Encoding::for_bom(head).unwrap_or((unmarked, 0));
         let mut bytes: Bytes = Box::new(io::Cursor::new(head[mark_bytes..].to_vec()).chain(rest));
         if encoding != UTF_8 {
-            bytes = Box::new(BufReader::new(Decoding {
-                bytes: BufReader::with_capacity(64 << 10, bytes),
-                decoder: Some(encoding.new_decoder_without_bom_handling()),
-            }));
+            bytes = decoded(bytes, encoding);
         }
         Self {
             bytes,
@@ -88,6 +85,16 @@ impl<'a> TextStream<'a> {
         }
     }
 
+    /// Goes on in another encoding, unless a mark has shown one. Nothing has been cut off yet.
+    pub fn redecoded(mut self, encoding: &'static Encoding) -> Self {
+        if encoding != UTF_8 && matches!(self.seekable, Some((_, 0))) {
+            let head = io::Cursor::new(std::mem::take(&mut self.pending));
+            self.bytes = decoded(Box::new(head.chain(self.bytes)), encoding);
+            (self.has_ended, self.seekable) = (false, None);
+        }
+        self
+    }
+
     pub fn position(&self) -> Position {
         Position {
             offset: self.offset,
@@ -97,7 +104,7 @@ impl<'a> TextStream<'a> {
     }
 
     /// Moves on to `to`, unless it is there or past it, and starts again with a small piece.
-    pub fn seek(&mut self, to: Position) -> Result<()> {
+    pub fn seek(&mut self, to: &Position) -> Result<()> {
         self.piece_bytes = FIRST_PIECE_BYTES;
         let Some(distance @ 1..) = to.offset.checked_sub(self.offset) else {
             return Ok(());
@@ -180,10 +187,17 @@ impl<'a> TextStream<'a> {
 impl Piece {
     /// The bytes, once they are known to be text.
     pub fn text(&self) -> Result<&[u8]> {
-        match simdutf8::compat::from_utf8(&self.bytes) {
-            Ok(_) => Ok(&self.bytes),
-            Err(error) => Err(not_in("UTF-8").within(self.line_of(error.valid_up_to()))),
-        }
+        self.as_str().map(str::as_bytes)
+    }
+
+    pub fn as_str(&self) -> Result<&str> {
+        simdutf8::compat::from_utf8(&self.bytes)
+            .map_err(|error| not_in("UTF-8").within(self.line_of(error.valid_up_to())))
+    }
+
+    pub fn append(&mut self, text: &str) {
+        self.bytes.reserve_exact(text.len());
+        self.bytes.extend_from_slice(text.as_bytes());
     }
 
     /// `line 12`.
@@ -193,6 +207,15 @@ impl Piece {
 }
 
 impl Pending<'_> {
+    #[cfg(test)]
+    pub fn of(bytes: &[u8], is_all: bool) -> Pending<'_> {
+        Pending {
+            bytes,
+            is_all,
+            first_line: 1,
+        }
+    }
+
     pub fn line_of(&self, offset: usize) -> String {
         line_of(self.bytes, self.first_line, offset)
     }
@@ -214,6 +237,13 @@ fn line_ends(bytes: &[u8]) -> u64 {
 pub(crate) fn not_in(encoding: &str) -> Error {
     Error::data(format!("the text is not valid {encoding}"))
         .remedy("set fileEncoding in the sourcefile, such as windows-1252 or utf-16le")
+}
+
+fn decoded<'a>(bytes: Bytes<'a>, encoding: &'static Encoding) -> Bytes<'a> {
+    Box::new(BufReader::new(Decoding {
+        bytes: BufReader::with_capacity(64 << 10, bytes),
+        decoder: Some(encoding.new_decoder_without_bom_handling()),
+    }))
 }
 
 /// Decodes to UTF-8, and replaces nothing.

@@ -7,36 +7,29 @@ mod survey;
 use std::ops::Range;
 
 use jiter::{Jiter, JiterError, Peek};
+use sluss_spec::definitions::Sourcefile;
 use sluss_spec::{Error, Result, limits};
 
 use crate::cells::{Cell, Kind, Texts};
 use crate::infer::Fields;
-use crate::input::text::{Piece, TextStream};
-use crate::input::{Chunk, Chunks, Emit, Extent, Next, Opened, Position, Survey};
-use crate::validate::{Batch, Plan, Stop};
-pub use split::Splitter;
+use crate::input::text::TextStream;
+use crate::input::{Chunk, Emit, Extent, Opened, Position};
+use crate::split::{Records, Syntax, Way};
+use crate::validate::{Plan, Route, Stop};
 
-pub fn open(mut text: TextStream<'_>, from: Position) -> Result<Opened<'_>> {
-    text.seek(from)?;
-    let mut splitter = from.splitter;
-    let chunks = std::iter::from_fn(move || -> Option<Next> {
-        let mut records = Vec::new();
-        match text.next_piece(|pending| splitter.cut(&pending, &mut records)) {
-            Ok(Some(piece)) => {
-                let end = Position {
-                    splitter,
-                    ..text.position()
-                };
-                Some(Ok((Box::new(JsonChunk { piece, records }), end)))
-            }
-            Ok(None) => splitter.finish().err().map(Err),
-            Err(error) => Some(Err(error)),
-        }
-    });
-    Ok(Opened {
-        survey: Survey::default(),
-        chunks: Chunks::new(chunks),
-    })
+pub const SYNTAX: Syntax = Syntax {
+    scan: split::scan,
+    finish: split::finish,
+    separator: ",",
+    chunk: |records| Box::new(JsonChunk(records)),
+};
+
+pub fn open<'a>(
+    text: TextStream<'a>,
+    sourcefile: &Sourcefile,
+    from: Position,
+) -> Result<Opened<'a>> {
+    crate::split::open(text, &SYNTAX, Way::of(sourcefile), from)
 }
 
 pub fn is_valid(text: &[u8]) -> bool {
@@ -54,49 +47,57 @@ pub fn kind_of(peek: Peek) -> Kind {
     }
 }
 
-struct JsonChunk {
-    piece: Piece,
-    records: Vec<Range<usize>>,
-}
+struct JsonChunk(Records);
 
 impl Chunk for JsonChunk {
     fn count_records(&self) -> Result<u64> {
-        Ok(self.records.len() as u64)
+        Ok(self.0.count())
     }
 
     fn survey(self: Box<Self>, _: Extent, fields: &mut Fields) -> Result<()> {
-        let bytes = self.piece.text()?;
-        let mut texts = Texts::of(bytes);
-        for record in &self.records {
-            let mut parser = Parser::new(bytes, record.clone());
-            survey::record(&mut parser, &mut texts, fields)
-                .map_err(|stop| self.at(record, stop.into_error()))?;
-            texts.clear();
-        }
-        Ok(())
+        let (records, text) = (&self.0, self.0.text()?);
+        records.survey(text, |depth, span, texts| {
+            let fields = records
+                .way
+                .keys()
+                .take(depth)
+                .try_fold(&mut *fields, |fields, key| {
+                    Some(fields.entry(key)?.object.get_or_insert_default())
+                });
+            span.zip(fields).map_or(Ok(()), |(span, fields)| {
+                self.parse(text, span, |parser| survey::record(parser, texts, fields))
+            })
+        })
     }
 
     fn shred(self: Box<Self>, plan: &Plan, emit: &mut Emit) -> Result<(), Stop> {
-        let bytes = self.piece.text()?;
-        let mut batch = Batch::new(plan, bytes);
-        for record in &self.records {
-            batch.start_record(record.clone());
-            let mut parser = Parser::new(bytes, record.clone());
-            shred::record(&mut parser, plan, &mut batch).map_err(|stop| match stop {
-                Stop::Failed(error) => self.at(record, *error).into(),
-                outgrown => outgrown,
-            })?;
-            if batch.is_full() {
-                emit(std::mem::replace(&mut batch, Batch::new(plan, bytes)))?;
+        let (records, text) = (&self.0, self.0.text()?);
+        let mut by_depth = vec![&plan.root];
+        for (depth, key) in records.way.keys().enumerate() {
+            match by_depth[depth].find(key, &mut 0) {
+                Some(Route::Object { routes, .. }) => by_depth.push(routes),
+                _ => return Err(Stop::Outgrown),
             }
         }
-        emit(batch)
+        records.shred(text, plan, emit, |depth, span, batch| {
+            self.parse(text, span, |parser| {
+                shred::record(parser, by_depth[depth], batch)
+            })
+        })
     }
 }
 
 impl JsonChunk {
-    fn at(&self, record: &Range<usize>, error: Error) -> Error {
-        error.within(self.piece.line_of(record.start))
+    fn parse(
+        &self,
+        text: &str,
+        span: Range<usize>,
+        walk: impl FnOnce(&mut Parser) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        walk(&mut Parser::new(text.as_bytes(), span.clone())).map_err(|stop| match stop {
+            Stop::Failed(error) => self.0.locate(span.start, *error).into(),
+            outgrown => outgrown,
+        })
     }
 }
 

@@ -4,11 +4,11 @@ use jiter::Peek;
 use sluss_spec::contract::ITEM_KEY;
 
 use super::Parser;
-use crate::validate::{Batch, Plan, Route, Routes, Stop};
+use crate::validate::{Batch, Route, Routes, Stop};
 
-pub fn record(parser: &mut Parser, plan: &Plan, batch: &mut Batch) -> Result<(), Stop> {
+pub fn record(parser: &mut Parser, routes: &Routes, batch: &mut Batch) -> Result<(), Stop> {
     let peek = parser.jiter.peek()?;
-    item(parser, peek, &plan.root, 0, batch)
+    item(parser, peek, routes, 0, batch)
 }
 
 /// A record, or an item of a list, whose row has been started in `table`.

@@ -126,7 +126,7 @@ impl File {
                         batches: self.batches(&bytes, index, 0)?,
                         stored: Some(Arc::new(StoredRowGroup { bytes, metadata })),
                     };
-                    Ok((Box::new(chunk), at))
+                    Ok((Box::new(chunk), at.clone()))
                 }),
         )
     }
@@ -162,7 +162,7 @@ impl File {
                 batches,
                 stored: None,
             });
-            (rows > 0).then_some(Ok((chunk, at)))
+            (rows > 0).then_some(Ok((chunk, at.clone())))
         }))
     }
 

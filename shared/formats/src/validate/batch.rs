@@ -22,13 +22,15 @@ const BATCH_BYTES: usize = 1 << 20;
 pub(super) const SECOND_VALUE: &str = "is a second value for the same key";
 
 pub struct Batch<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
     pub texts: Texts<'a>,
     pub(super) tables: Vec<Rows>,
     pub(super) faults: Vec<Fault>,
     pub(super) stored: Option<Arc<StoredRowGroup>>,
     originals: Originals<'a>,
     cells: usize,
+    /// What its records have taken over from their ancestors.
+    pub(super) carried_bytes: usize,
 }
 
 #[derive(Default)]
@@ -79,6 +81,7 @@ impl<'a> Batch<'a> {
             stored: None,
             originals: Originals::Spans(Vec::new()),
             cells: 0,
+            carried_bytes: 0,
         }
     }
 
@@ -110,7 +113,7 @@ impl<'a> Batch<'a> {
         };
         (self.cells >= BATCH_CELLS && self.rows(0) >= LEAST_RECORDS)
             || self.cells >= BATCH_CELLS * 32
-            || bytes >= BATCH_BYTES
+            || bytes + self.carried_bytes >= BATCH_BYTES
     }
 
     #[inline(always)]
@@ -267,6 +270,24 @@ impl<'a> Batch<'a> {
     pub fn reject_record(&mut self, reason: String) {
         self.faults
             .push(Fault::new(0, self.rows(0) - 1, None, Cell::NULL, reason));
+    }
+
+    /// Deals with an XML element that repeats where the contract has no list.
+    pub fn repeated(&mut self, route: &Route, table: usize, cell: Cell) -> Result<(), Stop> {
+        if !self.plan.is_settled {
+            return Err(Stop::Outgrown);
+        }
+        let label = match route {
+            Route::Object { label, .. } => Some(label),
+            Route::Value(column) => self.plan.tables[table].fields[*column]
+                .as_ref()
+                .map(|field| &field.label),
+            _ => None,
+        };
+        let reason = "repeats an element that the contract does not have as a list";
+        let fault = Fault::new(table, self.rows(table) - 1, label, cell, reason);
+        self.faults.push(fault);
+        Ok(())
     }
 
     /// Deals with a value in the current row where the contract has none.

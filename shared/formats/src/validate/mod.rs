@@ -8,6 +8,7 @@
 //! parts is then shared out.
 
 mod batch;
+mod carry;
 mod cast;
 mod objects;
 mod pass;
@@ -25,11 +26,12 @@ use sluss_spec::records::{DataFile, DeliveryId, Location, Profile};
 use sluss_spec::{Error, ErrorKind, Result};
 
 pub(crate) use batch::Batch;
+pub(crate) use carry::Carried;
 pub(crate) use plan::{Plan, Route, Routes};
 
 use crate::infer::{Evolved, evolve};
 use crate::input::{Input, Position, Span, Survey};
-use crate::parquet;
+use crate::{parquet, split};
 use pass::{Pass, State, Strand};
 
 pub struct Job<'a> {
@@ -197,14 +199,24 @@ pub fn validate(job: &Job, mut at: Checkpoint) -> Result<Flow<Validated, Checkpo
                 let mut evolved = evolve(contract, sourcefile, &at.survey)?;
                 evolved.hold.take().map_or(Ok(()), Err)?;
                 let pass = Pass::new(job, &evolved.contract, &at.survey, is_settled, &at.repeats);
-                let mut strand = strand.unwrap_or_else(|| pass.strand(input.whole(), 0));
+                let whole = Span {
+                    from: at.survey.start(),
+                    ..input.whole()
+                };
+                let mut strand = strand.unwrap_or_else(|| pass.strand(whole, 0));
                 if strand.state == State::Unfinished {
                     pass.advance(&mut strand)?;
                 }
                 match strand.state {
                     State::Outgrown => from_the_start(),
                     State::Unfinished => return leave(job, &pass, &at, is_settled, strand),
-                    State::Finished => return Ok(Flow::Done(finish(pass, strand, evolved, &at))),
+                    State::Finished => {
+                        let empty_lists = strand.span.from.cutter.empty_lists;
+                        evolved
+                            .notices
+                            .extend(split::note_empty_lists(sourcefile, empty_lists));
+                        return Ok(Flow::Done(finish(pass, strand, evolved, &at)));
+                    }
                 }
             }
         };

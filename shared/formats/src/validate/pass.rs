@@ -106,7 +106,7 @@ impl<'a> Pass<'a> {
         };
 
         let mut chunks = input
-            .open(sourcefile, strand.span, progress)?
+            .open(sourcefile, strand.span.clone(), progress)?
             .chunks
             .until(deadline);
         let mut records = strand.totals.rows[0];

@@ -8,9 +8,12 @@ use sluss_spec::contract::Layout;
 use super::objects::ObjectField;
 use super::sieve::JsonColumn;
 use crate::infer::{Reading, Rules, Seen};
+use crate::xml::Outline;
 
 pub struct Plan {
     pub root: Routes,
+    /// How the elements of XML lead to the keys of `root`.
+    pub outline: Option<Outline>,
     /// The main table first, and each child table after its parent.
     pub tables: Vec<TablePlan>,
     pub(super) json_columns: Vec<JsonColumn>,
@@ -26,6 +29,7 @@ pub struct TablePlan {
     pub layout: Layout,
     /// Of a child table's object or list.
     pub label: Label,
+    pub is_object: bool,
     /// For each column, its field if it has one.
     pub fields: Vec<Option<FieldPlan>>,
 }

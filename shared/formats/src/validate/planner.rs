@@ -20,14 +20,17 @@ impl Plan {
         let table = |layout: Layout| TablePlan {
             fields: layout.fills.iter().map(|_| None).collect(),
             label: Label::default(),
+            is_object: false,
             layout,
         };
+        let (survey, outline) = &mut survey.under(contract);
         let layouts = contract.layouts(&sourcefile.source_filename);
         let mut planner = Planner {
             sourcefile,
             survey,
             plan: Self {
                 root: Routes::default(),
+                outline: outline.take(),
                 tables: layouts.into_iter().map(table).collect(),
                 name_parts: Vec::new(),
                 json_columns: Vec::new(),
@@ -122,6 +125,7 @@ impl Planner<'_> {
                 let is_its = |plan: &TablePlan| plan.layout.table.name == node.name();
                 place.table = self.plan.tables.iter().position(is_its)?;
                 self.plan.tables[place.table].label = place.label.clone();
+                self.plan.tables[place.table].is_object = level == Level::Object;
             }
         }
         if level == Level::List {

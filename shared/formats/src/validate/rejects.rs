@@ -12,12 +12,13 @@ use crate::parquet::Source;
 use crate::value::hex;
 
 /// One thing that is wrong with a row.
+#[derive(Clone)]
 pub struct Fault {
-    table: usize,
-    row: usize,
+    pub(super) table: usize,
+    pub(super) row: usize,
     /// `None` when it is the record's form.
     field: Option<Label>,
-    cell: Cell,
+    pub(super) cell: Cell,
     /// Reads on from the value, or from the record: `is not an Integer`.
     reason: String,
 }
@@ -98,7 +99,7 @@ impl Reject {
         };
         let value = match &self.value {
             // A nested value may hold a sensitive field.
-            Some(value) if field.is_sensitive || value.starts_with(['{', '[']) => {
+            Some(value) if field.is_sensitive || value.starts_with(['{', '[', '<']) => {
                 "the value".to_owned()
             }
             Some(value) => quoted(value),

@@ -48,12 +48,12 @@ pub fn open<'a>(
     survey.notices.clone_from(&layout.notices);
 
     progress.start(package.size_of(&layout.part)?.saturating_sub(from.offset));
+    let mut offset = from.offset;
     let pieces = RowPieces::new(package.text(&layout.part)?, from)?;
     let sheet = Arc::new(Sheet { decoder, layout });
-    let mut offset = from.offset;
     let chunks = pieces.map(move |piece| -> Next {
         let (piece, sheet) = (piece?, sheet.clone());
-        let end = piece.end;
+        let end = piece.end.clone();
         progress.advance(end.offset - std::mem::replace(&mut offset, end.offset));
         Ok((Box::new(SheetChunk { piece, sheet }), end))
     });

@@ -86,7 +86,7 @@ pub struct RowPieces {
 
 impl RowPieces {
     pub fn new(mut text: TextStream<'static>, from: Position) -> Result<Self> {
-        text.seek(from)?;
+        text.seek(&from)?;
         let rows_before = from.lines_before;
         Ok(Self { text, rows_before })
     }

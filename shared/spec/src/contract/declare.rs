@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Contract, Keys, Node, Standing, guard_namesakes, match_keys};
 use crate::DataType;
-use crate::definitions::{Field, Normalization, OnDrift, Sourcefile};
+use crate::definitions::{Field, Level, Normalization, OnDrift, Sourcefile};
 
 impl Contract {
     /// This contract with the sourcefile's fields in force. Inferred fields stay unless the
@@ -77,6 +77,8 @@ fn declare_node(mut known: Node, declared: &Field, keeps_inferred: bool) -> Node
         field.data_type = known.field.data_type;
         Standing::Named
     };
+    known.way = field.level.filter(|_| declared.leads_to_records());
+    field.level = known.way.and(Some(Level::Object)).or(field.level);
     let keeps_inferred = keeps_inferred || declared.fields.is_empty();
     let children = match field.level {
         Some(_) => declare_level(&known.children, &declared.fields, keeps_inferred),
@@ -99,7 +101,7 @@ fn undeclare(node: &Node) -> Node {
         left.field = Field {
             field_key: node.field.field_key.clone(),
             former_keys: node.field.former_keys.clone(),
-            level: node.field.level,
+            level: left.way.take().or(node.field.level),
             data_type: node.field.data_type.map(|data_type| match data_type {
                 DataType::Varchar(_) => DataType::TEXT,
                 other => other,
@@ -115,6 +117,9 @@ fn undeclare(node: &Node) -> Node {
 
 /// Nothing is inferred of what a JSON column holds.
 fn forget_inferred_inside(node: &mut Node) {
-    (node.children).retain(|child| child.standing != Standing::Inferred || child.holds_private());
+    if node.way.is_none() {
+        (node.children)
+            .retain(|child| child.standing != Standing::Inferred || child.holds_private());
+    }
     node.children.iter_mut().for_each(forget_inferred_inside);
 }

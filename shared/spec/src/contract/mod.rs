@@ -30,6 +30,8 @@ const FIRST_FIELD_ID: i32 = 100;
 
 /// The key under which a list's item, or a record, stands when it is not an object.
 pub const ITEM_KEY: &str = "value";
+/// The key of an XML element's own text, where the element is an object.
+pub const TEXT_KEY: &str = "#text";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,6 +63,13 @@ pub struct Node {
     /// The header that this column has repeated, which is why its key has a number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<String>,
+    /// On the way to the records, the level that is declared. A record has one item of each list
+    /// there, so `field` has the level of an object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub way: Option<Level>,
+    /// In a JSON column: the paths of the XML elements that have repeated.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub inner_lists: BTreeSet<String>,
     id: i32,
     /// Of its column or its table.
     name: Option<names::Assigned>,
@@ -111,6 +120,16 @@ impl Node {
         Some(path)
     }
 
+    /// Whether its children are the fields of a splitting list's items.
+    fn holds_records(&self) -> bool {
+        self.way.is_some() && self.children.iter().all(|child| child.way.is_none())
+    }
+
+    /// Whether it has no declared fields.
+    pub fn infers_its_fields(&self) -> bool {
+        (self.children.iter()).all(|child| child.standing == Standing::Inferred)
+    }
+
     /// Starts its inference over, if it is dormant.
     pub fn wake(&mut self) {
         if std::mem::take(&mut self.is_dormant) && !self.encloses_private() {
@@ -121,6 +140,7 @@ impl Node {
     fn to_dormant(&self) -> Self {
         Self {
             is_dormant: true,
+            inner_lists: BTreeSet::new(),
             children: self.children.iter().map(Self::to_dormant).collect(),
             ..self.clone()
         }
@@ -140,6 +160,7 @@ impl Node {
 
     fn to_field(&self) -> Field {
         Field {
+            level: self.way.or(self.field.level),
             fields: fields_of(&self.children),
             ..self.field.clone()
         }

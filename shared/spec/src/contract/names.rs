@@ -9,13 +9,15 @@ use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::normalization::Reach;
-use super::{Node, Role, rejects_table_name};
+use super::{Node, Role, TEXT_KEY, rejects_table_name};
 use crate::Name;
 use crate::definitions::Normalization;
 
 /// A table's name is also a folder's, and Glue takes 255 bytes for either kind of name.
 const LONGEST_BYTES: usize = 240;
 const JOINT: &str = "__";
+/// Stands before an ancestor's field whose name the splitting list's items have.
+const DOCUMENT: &str = "document";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Assigned {
@@ -29,6 +31,8 @@ struct Claim<'a> {
     /// The keys that lead here, which tell colliding claims apart.
     path: String,
     rank: Rank,
+    /// Unless it is in a splitting list's item: the name to take if the item has the wanted one.
+    qualified: Option<String>,
     assigned: &'a mut Option<Assigned>,
 }
 
@@ -47,6 +51,7 @@ enum Rank {
 struct Place {
     prefix: String,
     path: String,
+    is_in_item: bool,
 }
 
 impl Place {
@@ -57,8 +62,14 @@ impl Place {
             .clone()
             .unwrap_or_else(|| snake_case(node.key()));
         let joint = if self.prefix.is_empty() { "" } else { JOINT };
+        let prefix = match node.key() {
+            _ if node.holds_records() => String::new(),
+            TEXT_KEY if !self.prefix.is_empty() => self.prefix.clone(),
+            _ => format!("{}{joint}{own}", self.prefix),
+        };
         Self {
-            prefix: format!("{}{joint}{own}", self.prefix),
+            prefix,
+            is_in_item: self.is_in_item || node.holds_records(),
             path: path_to(&self.path, node),
         }
     }
@@ -93,7 +104,7 @@ fn claim_tables<'a>(
                 place.prefix = alias.strip_prefix(&start).unwrap_or(&alias).to_owned();
             }
             let wanted = format!("{start}{}", place.prefix);
-            claims.push(Claim::new(wanted, &place.path, rank, &mut node.name));
+            claims.push(Claim::new(wanted, &place, rank, &mut node.name));
         }
         claim_tables(&mut node.children, &place, source, normalization, claims);
     }
@@ -144,8 +155,8 @@ fn name_columns(
         .iter()
         .map(|(_, assigned)| assigned.name.to_lowercase());
     let top = Place {
-        prefix: String::new(),
         path: path.to_owned(),
+        ..Place::default()
     };
     let mut claims = Vec::new();
     claim_columns(nodes, &top, reach, &mut claims);
@@ -227,8 +238,13 @@ fn claim_columns<'a>(
         }
         match role {
             Some(Role::Column) => {
-                let wanted = node.field.field_alias.clone().unwrap_or(place.prefix);
-                claims.push(Claim::new(wanted, &place.path, rank, &mut node.name));
+                let wanted = node
+                    .field
+                    .field_alias
+                    .as_ref()
+                    .unwrap_or(&place.prefix)
+                    .clone();
+                claims.push(Claim::new(wanted, &place, rank, &mut node.name));
             }
             Some(Role::Flattened) => node.name = None,
             Some(Role::Table) | None => {}
@@ -247,11 +263,14 @@ fn rank(node: &Node, within: &Place) -> Rank {
 }
 
 impl<'a> Claim<'a> {
-    fn new(wanted: String, path: &str, rank: Rank, assigned: &'a mut Option<Assigned>) -> Self {
+    fn new(wanted: String, place: &Place, rank: Rank, assigned: &'a mut Option<Assigned>) -> Self {
         assigned.take_if(|assigned| assigned.wanted != wanted);
+        let start = wanted.strip_suffix(&place.prefix).unwrap_or_default();
         Self {
+            qualified: (!place.is_in_item)
+                .then(|| format!("{start}{DOCUMENT}{JOINT}{}", place.prefix)),
             wanted,
-            path: path.to_owned(),
+            path: place.path.clone(),
             rank: if assigned.is_some() {
                 rank.min(Rank::Holder)
             } else {
@@ -260,14 +279,25 @@ impl<'a> Claim<'a> {
             assigned,
         }
     }
+
+    fn asked(&self) -> &str {
+        self.qualified.as_ref().unwrap_or(&self.wanted)
+    }
 }
 
 /// Gives each claim a name of its own, and returns all that are taken, in lower case.
 fn grant(mut claims: Vec<Claim>, mut taken: HashSet<String>) -> HashSet<String> {
+    let of_items: HashSet<String> = (claims.iter().filter(|claim| claim.qualified.is_none()))
+        .map(|claim| claim.wanted.to_lowercase())
+        .collect();
+    for claim in &mut claims {
+        let yields = claim.rank > Rank::Holder && of_items.contains(&claim.wanted.to_lowercase());
+        claim.qualified.take_if(|_| !yields);
+    }
     claims.sort_by(|a, b| (a.rank, &a.path).cmp(&(b.rank, &b.path)));
     let mut rivals: HashMap<String, usize> = HashMap::new();
     for claim in &claims {
-        *rivals.entry(claim.wanted.to_lowercase()).or_default() += 1;
+        *rivals.entry(claim.asked().to_lowercase()).or_default() += 1;
     }
     for claim in claims {
         let held = claim.assigned.as_ref();
@@ -275,9 +305,11 @@ fn grant(mut claims: Vec<Claim>, mut taken: HashSet<String>) -> HashSet<String> 
             continue;
         }
         // Among equals nobody gets the plain name, which would favour one at random.
-        let may_be_plain = claim.rank != Rank::Derived || rivals[&claim.wanted.to_lowercase()] == 1;
+        let may_be_plain =
+            claim.rank != Rank::Derived || rivals[&claim.asked().to_lowercase()] == 1;
+        let name = take_free(claim.asked(), &claim.path, may_be_plain, &mut taken);
         *claim.assigned = Some(Assigned {
-            name: take_free(&claim.wanted, &claim.path, may_be_plain, &mut taken),
+            name,
             wanted: claim.wanted,
         });
     }

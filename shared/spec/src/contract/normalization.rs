@@ -15,6 +15,7 @@ pub enum Role {
 impl Normalization {
     pub fn role_of(self, node: &Node) -> Role {
         match (node.field.level, self) {
+            _ if node.way.is_some() => Role::Flattened,
             (None, _) | (_, Self::None) => Role::Column,
             (Some(Level::Object), Self::Lists) => Role::Flattened,
             _ => Role::Table,

@@ -14,7 +14,18 @@ pub(super) fn number(contract: &mut Contract, before: &Contract) -> bool {
     };
     let kept_files = numbering.level(&mut contract.nodes, &before.nodes);
     let has_files = before.nodes.iter().any(|node| !node.is_dormant);
-    kept_files && !(has_files && contract.normalization != before.normalization)
+    let has_other_rows = contract.normalization != before.normalization
+        || way(&contract.nodes) != way(&before.nodes);
+    kept_files && !(has_files && has_other_rows)
+}
+
+/// The ids of the nodes that lead to the records.
+fn way(nodes: &[Node]) -> Vec<i32> {
+    fn onward(nodes: &[Node]) -> Option<&Node> {
+        nodes.iter().find(|node| node.way.is_some())
+    }
+    let way = std::iter::successors(onward(nodes), |node| onward(&node.children));
+    way.map(|node| node.id).collect()
 }
 
 struct Numbering<'a> {
@@ -39,6 +50,7 @@ impl Numbering<'_> {
             kept_files &= self.level(&mut node.children, old_children);
             // Old JSON has what the fields inside it let through then.
             if self.normalization == Normalization::None
+                && node.way.is_none()
                 && let Some(old) = old.filter(|old| !old.is_dormant && !old.is_undecided())
             {
                 kept_files &= inner_fields(old) == inner_fields(node);
@@ -52,6 +64,7 @@ impl Numbering<'_> {
         old.field.level == node.field.level
             && old.field.exclude_field == node.field.exclude_field
             && old.column_type().promotes_to(node.column_type())
+            && old.inner_lists == node.inner_lists
             && same_table
     }
 }

@@ -67,6 +67,15 @@ impl Sourcefile {
         number_keys(&mut fields);
         fields
     }
+
+    /// The fields that lead to the innermost splitting list, which is the last of them.
+    pub fn splitting_path(&self) -> Vec<Field> {
+        if !self.fields.iter().any(Field::leads_to_records) {
+            return Vec::new();
+        }
+        let onward = |fields: &[Field]| fields.iter().find(|one| one.leads_to_records()).cloned();
+        std::iter::successors(onward(&self.field_tree()), |field| onward(&field.fields)).collect()
+    }
 }
 
 fn nested(level: &Branches<Field>) -> Vec<Field> {

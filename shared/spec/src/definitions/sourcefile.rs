@@ -106,8 +106,8 @@ pub struct Sourcefile {
     #[serde(default = "half", skip_serializing_if = "is_half")]
     #[schemars(!skip_serializing_if, range(min = 0, max = 100))]
     pub max_delete_percent: f64,
-    /// What happens to a field that the contract lacks. By default `report` when there are
-    /// `fields`, and `evolve` when there are none.
+    /// What happens to a field that the contract lacks. By default `report` when the records have
+    /// `fields`, and `evolve` when they have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub on_drift: Option<OnDrift>,
     /// The fields of a record. Without them the contract is inferred from every row.
@@ -184,7 +184,9 @@ impl Sourcefile {
     }
 
     pub fn drift_rule(&self) -> OnDrift {
-        self.on_drift.unwrap_or(if self.fields.is_empty() {
+        let path = self.splitting_path();
+        let of_records = path.last().map_or(&self.fields, |list| &list.fields);
+        self.on_drift.unwrap_or(if of_records.is_empty() {
             OnDrift::Evolve
         } else {
             OnDrift::Report
@@ -272,6 +274,10 @@ pub struct Field {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(!skip_serializing_if, extend("x-idle" = true))]
     pub sort_order: i32,
+    /// On a list of JSON or XML: makes its items the records, each with its ancestors' fields.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
+    pub use_for_splitting_records: bool,
     /// The fields of an object, or of a list's items. A plain item has the key `value`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Field>,
@@ -281,6 +287,11 @@ impl Field {
     /// Of a field without a `path`.
     pub fn key(&self) -> &str {
         self.field_key.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it is a splitting list, or has one inside.
+    pub fn leads_to_records(&self) -> bool {
+        self.use_for_splitting_records || self.fields.iter().any(Self::leads_to_records)
     }
 
     pub fn is_key(&self) -> bool {
@@ -300,6 +311,7 @@ pub enum Level {
 pub enum FileType {
     Csv,
     Json,
+    Xml,
     Parquet,
     Xlsx,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::splitting::check_splitting;
 use crate::definitions::Problem;
 use crate::definitions::field_tree::{self, Written, branches};
 use crate::definitions::read::checked::Checked;
@@ -32,6 +33,7 @@ pub fn check_fields(sourcefile: &Checked, problems: &mut Vec<Problem>) {
         return problems.push(at.problem(message, "shorten their paths"));
     }
     check_level(&top, false, problems);
+    check_splitting(&top, false, problems);
     for field in written(&top) {
         let alias = field.text("fieldAlias").unwrap_or_default();
         if field.text("level") == Some("LIST") && alias.eq_ignore_ascii_case("rejects") {

@@ -62,7 +62,7 @@ fn check_valid_from(table: &Checked, problems: &mut Vec<Problem>) {
     let mut pending: Vec<_> = table.items("fields").iter().rev().collect();
     while let Some(field) = pending.pop() {
         match field.text("level") {
-            Some("LIST") => check_valid_from(field, problems),
+            Some("LIST") if !is_split(field) => check_valid_from(field, problems),
             _ => pending.extend(field.items("fields").iter().rev()),
         }
         let Some(found) = field.in_force("validFrom") else {

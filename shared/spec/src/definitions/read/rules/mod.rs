@@ -7,6 +7,7 @@ mod landing;
 mod methods;
 mod project;
 mod settings;
+mod splitting;
 
 pub use project::Project;
 pub use settings::check_settings;

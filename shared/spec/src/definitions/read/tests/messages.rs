@@ -31,7 +31,7 @@ fn a_word_of_another_meaning_is_never_proposed() {
         "filenameSuffix: x",
         "enableEviction: x",
         "filter: x",
-        "fileType: XML",
+        "fileType: AVRO",
         "targetMethod: MERGE",
         "fields: [{ fieldKey: a, includeField: 1 }]",
     ] {

@@ -1,0 +1,125 @@
+//! The XML reader.
+//!
+//! XML does not say what is a value, an object or a list. The survey notes elements as they are,
+//! and the [`Outline`] reads that in the light of the contract.
+
+mod encoding;
+mod json;
+mod outline;
+mod reshape;
+mod shred;
+mod split;
+mod survey;
+mod tape;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use sluss_spec::contract::Contract;
+use sluss_spec::definitions::Sourcefile;
+use sluss_spec::{Error, Result};
+
+use crate::infer::{Fields, Shape};
+use crate::input::text::TextStream;
+use crate::input::{Chunk, Emit, Extent, Opened, Position, Survey};
+use crate::split::{Records, Syntax, Way};
+use crate::validate::{Plan, Stop};
+pub use outline::Outline;
+pub use reshape::{complete, widen};
+use shred::{Shredder, Target};
+use survey::Surveyor;
+use tape::Tape;
+
+pub const SYNTAX: Syntax = Syntax {
+    scan: split::scan,
+    finish: split::finish,
+    separator: "",
+    chunk: |records| Box::new(XmlChunk(records)),
+};
+
+pub fn open<'a>(
+    mut text: TextStream<'a>,
+    sourcefile: &Sourcefile,
+    from: Position,
+) -> Result<Opened<'a>> {
+    if sourcefile.file_encoding.is_none()
+        && let Some(encoding) = encoding::declared(text.head()?)?
+    {
+        text = text.redecoded(encoding);
+    }
+    let mut opened = crate::split::open(text, &SYNTAX, Way::of(sourcefile), from)?;
+    opened.survey.is_xml = true;
+    Ok(opened)
+}
+
+pub fn closes_a_tag(head: &[u8]) -> bool {
+    head.windows(2).any(|pair| pair == b"</" || pair == b"/>")
+}
+
+impl Survey {
+    /// With the keys that the contract is to be matched against, and for XML how they come about.
+    pub fn under(&self, contract: &Contract) -> (Cow<'_, Self>, Option<Outline>) {
+        if !self.is_xml {
+            return (Cow::Borrowed(self), None);
+        }
+        let (outline, mut fields) = Outline::of(&contract.nodes, &self.fields);
+        for key in self.name_parts.keys() {
+            let is_value = |own: &&mut Shape| own.object.is_none() && own.list.is_none();
+            if let Some(own) = fields.entry(key).filter(is_value) {
+                own.value.merge(&self.fields.shapes[key].value);
+            }
+        }
+        let survey = Self {
+            fields,
+            ..self.clone()
+        };
+        (Cow::Owned(survey), Some(outline))
+    }
+}
+
+struct XmlChunk(Records);
+
+impl Chunk for XmlChunk {
+    fn count_records(&self) -> Result<u64> {
+        Ok(self.0.count())
+    }
+
+    fn survey(self: Box<Self>, _: Extent, fields: &mut Fields) -> Result<()> {
+        let (records, text) = (&self.0, self.0.text()?);
+        let (mut tape, mut surveyor) = (Tape::new(text), Surveyor::default());
+        records.survey(text, |depth, span, texts| {
+            let shape = survey::shape_at(fields, records.way.keys().take(depth));
+            if let Some((span, shape)) = span.zip(shape) {
+                tape.read(span, texts)
+                    .map_err(|error| records.locate(tape.offset, error))?;
+                surveyor.element(&tape, 0, texts, shape);
+            }
+            Ok(())
+        })
+    }
+
+    fn shred(self: Box<Self>, plan: &Plan, emit: &mut Emit) -> Result<(), Stop> {
+        let (records, text) = (&self.0, self.0.text()?);
+        let outline = plan.outline.as_ref().ok_or(Stop::Outgrown)?;
+        let mut root = Target::root(outline, &plan.root);
+        let mut tape = Tape::new(text);
+        records.shred(text, plan, emit, |depth, span, batch| {
+            let mut keys = records.way.keys().take(depth);
+            let target = keys.try_fold(&mut root, Target::child)?;
+            tape.read(span, &mut batch.texts)
+                .map_err(|error| records.locate(tape.offset, error))?;
+            let tape = &tape;
+            Shredder { tape, plan, batch }.record(target)
+        })
+    }
+}
+
+fn broken(problem: impl Display) -> Error {
+    Error::data(format!("the XML is broken: {problem}"))
+        .remedy("mend the file, or have it sent again")
+}
+
+/// A name without its namespace prefix.
+fn local(name: &str) -> &str {
+    name.rsplit_once(':').map_or(name, |(_, local)| local)
+}
