@@ -190,6 +190,40 @@ fn a_key_inside_an_object_is_a_column_of_both_tables() {
 }
 
 #[test]
+fn a_key_and_a_valid_from_inside_an_object_order_versions_under_every_normalization() {
+    let first = r#"
+        {"meta":{"id":1,"version":2},"name":"new","to":{"city":"Lund"}}
+        {"meta":{"id":2,"version":null},"name":"old","to":{"city":"Umeå"}}"#;
+    let second = r#"
+        {"meta":{"id":1,"version":1},"name":"old","to":{"city":"Umeå"}}
+        {"meta":{"id":2,"version":1},"name":"new","to":null}"#;
+    for normalization in ["NONE", "LISTS", "LISTS AND OBJECTS"] {
+        for route in Route::nested() {
+            let project = Project::with_sourcefile(&format!(
+                "
+                targetMethod: LATEST VERSION
+                targetNormalization: {normalization}
+                onDrift: evolve
+                fields:
+                  - {{ path: meta.id, keyFieldIndicator: true }}
+                  - {{ path: meta.version, validFrom: true }}"
+            ));
+            project.deliver_records(route, first).succeeds();
+            project.deliver_records(route, second).succeeds();
+            assert_eq!(
+                project.rows("select meta__id, meta__version, name from shop.orders order by 1"),
+                json!([[1, 2, "new"], [2, 1, "new"]]),
+                "{normalization}"
+            );
+            if normalization == "LISTS AND OBJECTS" {
+                assert_eq!(project.table("shop.orders__meta"), json!([[1, 2], [2, 1]]));
+                assert_eq!(project.table("shop.orders__to"), json!([[1, "Lund"]]));
+            }
+        }
+    }
+}
+
+#[test]
 fn objects_find_their_parents_in_a_file_that_is_read_in_parallel() {
     let padding = "x".repeat(200);
     let records = 4 * SAMPLE_BYTES / padding.len() / 2 * 2;

@@ -251,7 +251,7 @@ impl Planner<'_> {
                 let fields = shape.and_then(|shape| shape.inside(level));
                 Member::Nested(Box::new(self.sieve(node, level, fields, &place, checks)))
             }
-            None if is_declared || node.is_required() => {
+            None if is_declared || node.is_required() || node.is_lifted() => {
                 let column = self.position(0, node);
                 let mut field = self.field(node, shape, place);
                 // The survey does not look into JSON that a cell holds as text.

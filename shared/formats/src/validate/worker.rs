@@ -242,7 +242,7 @@ impl Worker<'_> {
                     stored_as = cast.stored_as;
                     Some(cast.array)
                 }
-                (Fill::Inherited, _) => {
+                (Fill::Inherited | Fill::Lifted, _) => {
                     let position = plan.tables[parent].layout.position(column.id);
                     let keys =
                         position.and_then(|position| earlier[parent][position].array.as_ref());

@@ -116,6 +116,8 @@ struct AncestorKey {
     path: String,
     table: String,
     column: String,
+    /// Not so for a `validFrom`, which goes only to the objects that it was lifted out of.
+    is_key: bool,
 }
 
 impl AncestorKey {
@@ -128,9 +130,9 @@ impl AncestorKey {
         let start = format!("{}{JOINT}", Place::default().of(node).prefix);
         match self.column.strip_prefix(&start) {
             Some(column) if self.is_inside(path) && !column.starts_with(JOINT) => Self {
-                path: self.path.clone(),
                 table: table.to_owned(),
                 column: column.to_owned(),
+                ..self.clone()
             },
             _ => self.clone(),
         }
@@ -181,17 +183,19 @@ fn name_columns(
 
     let mut keys = ancestor_keys.to_vec();
     visit_table(nodes, path, reach, Role::Column, &mut |node, path| {
-        if let Some(assigned) = node.name.as_ref().filter(|_| node.field.key_order > 0) {
+        if let Some(assigned) = node.name.as_ref().filter(|_| node.is_lifted()) {
             keys.push(AncestorKey {
                 path: path.to_owned(),
                 table: table.to_owned(),
                 column: assigned.name.clone(),
+                is_key: node.field.key_order > 0,
             });
         }
     });
     visit_table(nodes, path, reach, Role::Table, &mut |node, path| {
         let (table, reach) = (node.name().to_owned(), reach.of_table(node));
         let keys: Vec<_> = (keys.iter())
+            .filter(|key| key.is_key || key.is_inside(path))
             .map(|key| key.seen_from(node, path, &table))
             .collect();
         name_columns(

@@ -25,9 +25,9 @@ impl Normalization {
 
 impl Node {
     /// Whether it is a column of its record's table also from inside an object, so that what tells
-    /// records apart is the same under every normalisation.
+    /// records and their versions apart is the same under every normalisation.
     pub fn is_lifted(&self) -> bool {
-        self.field.level.is_none() && self.field.key_order > 0
+        self.field.level.is_none() && (self.field.key_order > 0 || self.field.valid_from)
     }
 }
 

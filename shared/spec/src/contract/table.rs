@@ -121,6 +121,8 @@ pub enum Fill {
     Field,
     /// An ancestor's key, from the parent's column of the same id.
     Inherited,
+    /// As `Inherited`, for a field of this object that is lifted out of it but is no key.
+    Lifted,
     Technical(Technical),
 }
 
@@ -137,7 +139,7 @@ impl Layout {
     pub(super) fn inherited_ids(&self) -> BTreeSet<i32> {
         let columns = self.table.columns.iter().zip(&self.fills);
         columns
-            .filter(|(_, fill)| **fill == Fill::Inherited)
+            .filter(|(_, fill)| matches!(fill, Fill::Inherited | Fill::Lifted))
             .map(|(column, _)| column.id)
             .collect()
     }
@@ -209,8 +211,8 @@ impl Contract {
 struct Builder<'a> {
     technical: &'a BTreeSet<Technical>,
     layouts: Vec<Layout>,
-    /// The key columns met so far, by their paths.
-    keys: HashMap<String, Column>,
+    /// The columns met so far that child tables may have too, by their paths.
+    keys: HashMap<String, (Column, Fill)>,
 }
 
 impl Builder<'_> {
@@ -233,14 +235,14 @@ impl Builder<'_> {
             key: Vec::new(),
         };
         for (path, assigned) in owner.iter().flat_map(|(_, owner)| &owner.inherited) {
-            if let Some(column) = self.keys.get(path) {
+            if let Some((column, fill)) = self.keys.get(path) {
                 let name = assigned.name.clone();
                 layout.push(
                     Column {
                         name,
                         ..column.clone()
                     },
-                    Fill::Inherited,
+                    *fill,
                 );
             }
         }
@@ -257,7 +259,10 @@ impl Builder<'_> {
             let column = node.column(&scope);
             if node.field.key_order > 0 {
                 key.push((node.field.key_order, layout.fills.len()));
-                self.keys.insert(scope.path, column.clone());
+                self.keys
+                    .insert(scope.path, (column.clone(), Fill::Inherited));
+            } else if node.is_lifted() {
+                self.keys.insert(scope.path, (column.clone(), Fill::Lifted));
             }
             layout.push(column, Fill::Field);
         }

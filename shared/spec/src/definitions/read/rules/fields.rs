@@ -9,8 +9,8 @@ use crate::definitions::read::checked::Checked;
 use crate::limits::{COLUMNS, NESTING, TABLES};
 use crate::text::{quoted, thousands};
 
-type Branch<'a> = field_tree::Branch<'a, Checked<'a>>;
-type Branches<'a> = field_tree::Branches<'a, Checked<'a>>;
+pub(super) type Branch<'a> = field_tree::Branch<'a, Checked<'a>>;
+pub(super) type Branches<'a> = field_tree::Branches<'a, Checked<'a>>;
 
 impl Written for Checked<'_> {
     fn keys(&self) -> Vec<&str> {
@@ -206,10 +206,14 @@ fn past_limit(parent: &Checked, count: usize, what: &str, limit: usize, remedy: 
     parent.place_of("fields").problem(message, remedy)
 }
 
-fn level_of<'a>(branch: &Branch<'a>) -> Option<&'a str> {
+pub(super) fn level_of<'a>(branch: &Branch<'a>) -> Option<&'a str> {
     (branch.written.first()).map_or(Some("OBJECT"), |field| field.text("level"))
 }
 
 fn is_excluded(branch: &Branch) -> bool {
-    (branch.written.iter()).any(|field| field.in_force("excludeField").is_some())
+    is_marked(branch, "excludeField")
+}
+
+pub(super) fn is_marked(branch: &Branch, flag: &str) -> bool {
+    (branch.written.iter()).any(|field| field.in_force(flag).is_some())
 }

@@ -1,8 +1,10 @@
 //! Refuses a write method that would lose rows.
 
 use super::exports::partial_at;
+use super::fields::{Branch, Branches, is_marked, level_of};
 use crate::DataType;
 use crate::definitions::Problem;
+use crate::definitions::field_tree::branches;
 use crate::definitions::read::checked::Checked;
 
 /// `export` is the one that feeds the source, if any.
@@ -10,10 +12,11 @@ pub fn check_method(sourcefile: &Checked, export: Option<&Checked>, problems: &m
     let at = sourcefile.place_of("targetMethod");
     let is_by_part = !sourcefile.items("replaceBy").is_empty();
     let method = sourcefile.text("targetMethod");
+    let fields = branches(sourcefile.items("fields"));
     match method {
         // An export brings its table's primary key.
         Some(method @ ("LATEST VERSION" | "CHANGES ONLY"))
-            if export.is_none() && !has_key(sourcefile) =>
+            if export.is_none() && !has_key(&fields) =>
         {
             let remedy = "give keyOrder to the key's fields, or use APPEND";
             problems.push(at.problem(format!("{method} needs a key"), remedy));
@@ -38,33 +41,33 @@ pub fn check_method(sourcefile: &Checked, export: Option<&Checked>, problems: &m
         );
         problems.push(sourcefile.place_of("replaceBy").problem(message, remedy));
     }
-    check_valid_from(sourcefile, problems);
+    check_valid_from(&fields, problems);
 }
 
 /// A key inside a list is that of a child table, unless the list's items are the records.
-fn has_key(parent: &Checked) -> bool {
-    parent.items("fields").iter().any(|field| {
-        let is_child = field.text("level") == Some("LIST") && !is_split(field);
-        let is_key = field
-            .in_force("keyOrder")
-            .or(field.in_force("keyFieldIndicator"))
-            .is_some();
-        is_key || (!is_child && has_key(field))
+fn has_key(level: &Branches) -> bool {
+    level.values().any(|branch| {
+        let is_child = level_of(branch) == Some("LIST") && !is_split(branch);
+        let is_key = is_marked(branch, "keyOrder") || is_marked(branch, "keyFieldIndicator");
+        is_key || (!is_child && has_key(&branch.branches))
     })
 }
 
-fn is_split(field: &Checked) -> bool {
-    field.in_force("useForSplittingRecords").is_some() || field.items("fields").iter().any(is_split)
+fn is_split(branch: &Branch) -> bool {
+    is_marked(branch, "useForSplittingRecords") || branch.branches.values().any(is_split)
 }
 
-fn check_valid_from(table: &Checked, problems: &mut Vec<Problem>) {
+fn check_valid_from(table: &Branches, problems: &mut Vec<Problem>) {
     let mut first = None;
-    let mut pending: Vec<_> = table.items("fields").iter().rev().collect();
-    while let Some(field) = pending.pop() {
-        match field.text("level") {
-            Some("LIST") if !is_split(field) => check_valid_from(field, problems),
-            _ => pending.extend(field.items("fields").iter().rev()),
+    let mut pending: Vec<_> = table.values().rev().collect();
+    while let Some(branch) = pending.pop() {
+        match level_of(branch) {
+            Some("LIST") if !is_split(branch) => check_valid_from(&branch.branches, problems),
+            _ => pending.extend(branch.branches.values().rev()),
         }
+        let Some(field) = branch.written.first() else {
+            continue;
+        };
         let Some(found) = field.in_force("validFrom") else {
             continue;
         };

@@ -140,6 +140,17 @@ fn rules_for_fields_follow_paths() {
 }
 
 #[test]
+fn a_path_through_a_list_is_of_that_lists_table() {
+    let keys = "targetMethod: upsert
+fields:
+- { fieldKey: lines, level: LIST }
+- { path: lines.sku, keyFieldIndicator: true }
+- { path: lines.at, validFrom: true }
+- { path: meta.at, validFrom: true }";
+    assert_sourcefile_problems(keys, &[(4, "needs a key")]);
+}
+
+#[test]
 fn rules_between_definitions_are_reported_in_file_order() {
     let manual = "kind: connection\nsystem: Shop\ntype: manual\nurl: x\n";
     let other = CONNECTION.replace("shop", "core");
