@@ -141,7 +141,7 @@ pub enum Command {
     Release(Target),
     /// Drop held deliveries, or withdraw a published one; Raw keeps them
     Skip(Target),
-    /// Retry one delivery under today's contract, or build the tables anew from Raw
+    /// Retry one delivery under today's contract, or build the tables anew
     Replay(Target),
     /// Show how the files differ from the stored definitions, then store them
     Apply(Apply),

@@ -28,7 +28,7 @@ pub fn outcome(outcome: &Outcome, is_result: bool) {
     }
     if let Some((source, Ok(rows))) = &outcome.rebuilt {
         went_well(format!(
-            "{source}: built anew from Raw, with {}",
+            "{source}: built anew, with {}",
             count(*rows, "row")
         ));
     }

@@ -12,6 +12,7 @@ mod drops;
 mod events;
 mod exports;
 mod functions;
+mod merges;
 mod redeploys;
 mod stack;
 #[expect(dead_code, unused_imports, reason = "the binary's tests use the rest")]

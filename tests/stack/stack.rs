@@ -108,6 +108,11 @@ impl Stack {
         })
     }
 
+    pub fn count_objects(&self, bucket: &str) -> usize {
+        let list = self.aws.s3().list_objects_v2().bucket(self.output(bucket));
+        self.aws.block_on(list.send()).unwrap().contents().len()
+    }
+
     /// Waits until no version of any file is left under a prefix.
     #[track_caller]
     pub fn await_empty_landing(&self, prefix: &str) {

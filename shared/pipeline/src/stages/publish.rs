@@ -41,6 +41,7 @@ impl Waiting {
 impl Step<'_> {
     pub(super) fn publish(&self, transaction: &mut Transaction) -> Result<Ending> {
         if self.work.share.is_some() {
+            let _progress = self.watch("merging a share");
             let merge = |share| publish_share(self.platform, share).map(Flow::Done);
             return self.work_share(&self.own_basis()?, transaction, merge);
         }

@@ -32,7 +32,7 @@ impl<F: FnOnce() + Send> Watcher for Stalling<F> {
 }
 
 /// Lets every lease and back-off run out until the source's work is done.
-fn recover(world: &World, pipeline: &Pipeline) {
+pub fn recover(world: &World, pipeline: &Pipeline) {
     for _ in 0..3 {
         world.clock.advance(PAST_ANY_LEASE);
         pipeline.tick().unwrap();
@@ -148,6 +148,20 @@ impl Metadata for Dying {
     }
 }
 
+/// A hurried worker that dies at the commit boundary with this number.
+pub fn dying_at(world: &World, point: i64) -> (Pipeline, Arc<Dying>) {
+    let dying = Arc::new(Dying {
+        metadata: world.platform.metadata.clone(),
+        points_left: AtomicI64::new(point),
+    });
+    let platform = Platform {
+        metadata: dying.clone(),
+        ..world.platform.clone()
+    };
+    let doomed = Pipeline::new(platform, Arc::new(Unwatched));
+    (doomed.until(std::time::Instant::now()), dying)
+}
+
 /// Kills a worker at every `step`th commit boundary in turn, each time in a world from `start`, and
 /// has `check` look once the others have recovered. Returns how many boundaries there are.
 pub fn kill_at_each_boundary(
@@ -157,15 +171,7 @@ pub fn kill_at_each_boundary(
 ) -> i64 {
     for point in (0..).step_by(step) {
         let world = start();
-        let dying = Arc::new(Dying {
-            metadata: world.platform.metadata.clone(),
-            points_left: AtomicI64::new(point),
-        });
-        let platform = Platform {
-            metadata: dying.clone(),
-            ..world.platform.clone()
-        };
-        let doomed = Pipeline::new(platform, Arc::new(Unwatched)).until(std::time::Instant::now());
+        let (doomed, dying) = dying_at(&world, point);
         let handle = |(stage, message): &(Stage, _)| doomed.handle(*stage, message);
         while let messages @ [_, ..] = world.messages().as_slice() {
             if messages.iter().try_for_each(handle).is_err() {

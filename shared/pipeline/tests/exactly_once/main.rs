@@ -6,7 +6,11 @@
 #[path = "../support/definitions.rs"]
 mod definitions;
 mod exports;
+mod extracts;
 mod faults;
 mod files;
 mod landing;
+mod merges;
+mod model;
+mod upkeep;
 mod world;

@@ -100,7 +100,7 @@ fn an_idle_tick_makes_eight_small_reads_however_many_exports_there_are() {
     let mut platform = rig.another_platform();
     let counted = Arc::new(ReadOnly(platform.metadata, AtomicUsize::new(0)));
     platform.metadata = counted.clone();
-    rig.clock.set(at("02-01T00:10"));
+    rig.clock.set(at("02-01T00:11"));
     Pipeline::new(platform, Arc::new(Unwatched)).tick().unwrap();
     assert_eq!(counted.1.load(SeqCst), 8);
 
