@@ -47,7 +47,12 @@ Parameters:
   SecurityGroups:
     Type: CommaDelimitedList
     Default: ""
-    Description: The export function's security groups in those subnets.
+    Description: The functions' security groups in those subnets.
+  HasWarehouse:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Puts the publish function in those subnets too, where it also needs to reach Glue.
   Vpc:
     Type: String
     Default: ""
@@ -78,6 +83,7 @@ Conditions:
   NewData: !Equals [!Ref KeptKey, ""]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasSubnets: !Not [!Equals [!Join ["", !Ref Subnets], ""]]
+  PublishesInSubnets: !And [!Condition HasSubnets, !Equals [!Ref HasWarehouse, "true"]]
   HasVpc: !Not [!Equals [!Ref Vpc, ""]]
 
 Globals:
@@ -795,6 +801,10 @@ Resources:
       Description: Trusted to Published
       CodeUri: ../target/lambda/publish/bootstrap.zip
       Role: !GetAtt PublishRole.Arn
+      VpcConfig: !If
+        - PublishesInSubnets
+        - { SubnetIds: !Ref Subnets, SecurityGroupIds: !Ref SecurityGroups }
+        - !Ref AWS::NoValue
       EphemeralStorage: { Size: !Ref ScratchSize }
       Events:
         Work:
@@ -854,7 +864,7 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
-              # For upkeep. Nothing may delete from Raw.
+              # For upkeep and JSON copies. Nothing may delete from Raw.
               - Effect: Allow
                 Action: [s3:DeleteObject, s3:ListBucket]
                 Resource:
@@ -864,6 +874,22 @@ Resources:
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
+              # The warehouse's url, and its network.
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sluss/${AWS::StackName}/*
+              - !If
+                - PublishesInSubnets
+                - Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action:
                   - glue:CreateDatabase

@@ -77,7 +77,7 @@ pub fn execute(
             say(yaml.trim_end());
             return Ok(true);
         }
-        Command::Apply(options) => return versions::apply(&place, &options).map(|()| true),
+        Command::Apply(options) => return versions::apply(&place, &options),
         Command::Pull {
             overwrite,
             inline_vars,
@@ -158,6 +158,7 @@ fn look(project: &Project, command: Command, format: Format) -> Result<()> {
                 .into_iter()
                 .filter(|state| selection.includes(&state.source))
             {
+                sluss_api::copy_problem(&state).into_iter().for_each(tell);
                 state
                     .rebuild_problem
                     .into_iter()
@@ -222,7 +223,7 @@ fn check(place: &Place, offline: bool) -> Result<bool> {
             "{}, no problems",
             count(definitions.len() as u64, "definition")
         ));
-        if offline || definitions.is_empty() {
+        if offline || (definitions.is_empty() && files.settings.warehouse.is_none()) {
             return Ok(true);
         }
     }
@@ -251,5 +252,18 @@ fn check(place: &Place, offline: bool) -> Result<bool> {
             }
         },
     );
+    let settings = if are_stored {
+        project.settings()
+    } else {
+        &files.settings
+    };
+    match project.check_warehouse(settings, &definitions) {
+        Some(Ok(())) => say("warehouse: works"),
+        Some(Err(problem)) => {
+            all_work = false;
+            tell(problem.within("warehouse"));
+        }
+        None => {}
+    }
     Ok(all_work)
 }

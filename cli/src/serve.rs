@@ -9,8 +9,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use sluss_api::Watcher;
 use sluss_platform::{Progress, Unwatched};
-use sluss_spec::Result;
 use sluss_spec::records::{Delivery, Run};
+use sluss_spec::{Error, Result, SourceId};
 
 use crate::output::tell;
 use crate::telling;
@@ -43,6 +43,10 @@ impl Watcher for Log {
 
     fn retrying(&self, message: &str) {
         log(message.to_owned());
+    }
+
+    fn copy_failed(&self, source: &SourceId, error: &Error) {
+        log(format!("{source}: the copy is behind: {error}"));
     }
 
     fn run_ended(&self, run: &Run) {

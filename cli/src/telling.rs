@@ -50,6 +50,7 @@ pub fn outcome(outcome: &Outcome, is_result: bool) {
     if let Some((source, Err(problem))) = &outcome.rebuilt {
         tell(problem.clone().within(source));
     }
+    outcome.copy_problems.iter().for_each(tell);
 }
 
 pub fn run(run: &Run) -> String {

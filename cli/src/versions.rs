@@ -9,7 +9,8 @@ use crate::arguments::Apply;
 use crate::output::{say, tell};
 use crate::place::Place;
 
-pub fn apply(place: &Place, options: &Apply) -> Result<()> {
+/// Returns whether the copies have followed.
+pub fn apply(place: &Place, options: &Apply) -> Result<bool> {
     let files = place.files()?;
     if place.stack.is_some() {
         files.refuse_passwords()?;
@@ -24,18 +25,21 @@ pub fn apply(place: &Place, options: &Apply) -> Result<()> {
     plan.check()?;
     if !plan.has_changes() {
         say("nothing to apply");
-        // That the two sides agree is worth remembering too.
-        return if options.plan {
-            Ok(())
-        } else {
-            project.apply(&plan)
-        };
     }
-    if confirm(options)? {
-        project.apply(&plan)?;
+    if options.plan {
+        return Ok(true);
+    }
+    if plan.has_changes() {
+        ask(options.yes)?;
+    }
+    // That the two sides agree is worth remembering too.
+    project.apply(&plan)?;
+    if plan.has_changes() {
         say("applied");
     }
-    Ok(())
+    let problems = project.settle_copies()?;
+    problems.iter().for_each(tell);
+    Ok(problems.is_empty())
 }
 
 /// Returns whether everything could be pulled.

@@ -1,11 +1,12 @@
 """Checks what each tool wrote against the input files."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from inputs import psql
 from process import BenchError, Command, output, script
-from tables import Table
+from tables import Table, literal, read_orders
 
 ZONES = ("raw", "trusted", "profile", "published")
 
@@ -42,6 +43,17 @@ def check_sluss(sluss: Path, project: Path, expected: Expected) -> None:
     for zone in ZONES:
         if not any(path.is_file() for path in (project / ".sluss" / zone).rglob("*")):
             raise BenchError(f"Sluss wrote no file to the zone {zone}")
+
+
+def check_copy(tool: str, url: str, folder: Path, data: Path, expected: Expected) -> None:
+    """Dump the copy as the input file is written, and take the same digest of it."""
+    ((table, right),) = expected
+    dump = f"(SELECT {', '.join(table.columns)} FROM bench.{table.name})"
+    psql(url, f"\\copy {dump} TO {literal(folder / 'orders.csv')} (FORMAT csv, HEADER)")
+    dumped = replace(table, source=f"FROM {read_orders(folder / 'orders.csv')}")
+    found = source_digest(dumped, data)
+    if found != right:
+        raise BenchError(f"{tool}'s copy of {table.name} has {found}, but its source has {right}")
 
 
 def check_dlt(folder: Path, expected: Expected) -> None:

@@ -44,6 +44,16 @@ def psql(url: str, sql: str) -> str:
 
 
 @contextmanager
+def warehouse_schemas(url: str) -> Iterator[None]:
+    """Make the schemas of a copy, and drop them afterwards. If one is there, fail and leave it."""
+    psql(url, "CREATE SCHEMA bench; CREATE SCHEMA _sluss; CHECKPOINT")
+    try:
+        yield
+    finally:
+        psql(url, "DROP SCHEMA bench, _sluss CASCADE")
+
+
+@contextmanager
 def orders_in_postgres(url: str, data: Path) -> Iterator[None]:
     """Fill public.orders, and drop it afterwards. If there already is one, fail and leave it."""
     columns = ", ".join(f"{name} {kind}" for name, kind in ORDER_COLUMNS.items())

@@ -69,14 +69,31 @@ def adbc_postgres() -> None:
                 file.write_batch(batch)
 
 
-def dlt_csv(path: Path) -> None:
+def order_batches(path: Path) -> Iterator[object]:
     import duckdb
 
     db = duckdb.connect()
     db.execute("SET TimeZone = 'UTC'")
     reader = db.execute(f"FROM {read_orders(path)}").to_arrow_reader(200_000)
     assert reader is not None
-    load_with_dlt((batch for batch in reader), table_name="orders", primary_key="id")
+    yield from reader
+
+
+def dlt_csv(path: Path) -> None:
+    load_with_dlt(order_batches(path), table_name="orders", primary_key="id")
+
+
+def dlt_copy(path: Path) -> None:
+    """Straight into PostgreSQL with binary COPY: no Iceberg table, and no index on the key."""
+    import dlt
+
+    pipeline = dlt.pipeline(
+        "bench_copy",
+        pipelines_dir=str(Path.cwd() / "state"),
+        dataset_name="bench",
+        destination=dlt.destinations.postgres(os.environ["BENCH_URL"]),
+    )
+    pipeline.run(order_batches(path), table_name="orders", loader_file_format="parquet")
 
 
 def duckdb_csv(path: Path) -> None:
@@ -165,6 +182,7 @@ CASES: dict[str, Callable[..., None]] = {
         connectorx_postgres,
         adbc_postgres,
         dlt_csv,
+        dlt_copy,
         duckdb_csv,
         dlt_wide,
         duckdb_wide,

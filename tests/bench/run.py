@@ -12,7 +12,7 @@ from pathlib import Path
 
 import inputs
 import report
-from checks import check_dlt, check_sluss, source_digest
+from checks import check_copy, check_dlt, check_sluss, source_digest
 from process import BenchError, measure, output
 from workloads import BASE_ROWS, DLT, POSTGRES, SLUSS, SPLITTING_DEFINITIONS, WORKLOADS, Workload
 
@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
         "--postgres",
         default=os.environ.get("SLUSS_TEST_POSTGRES_URL"),
         metavar="URL",
-        help="a database in which to create and drop public.orders (a throw-away server)",
+        help="a database in which to create and drop tables and schemas (a throw-away server)",
     )
     args = parser.parse_args()
     if args.rows < 1000 or args.runs < 1:
@@ -61,13 +61,18 @@ def run_workload(
     for run in range(1, runs + 1):
         for tool, command in commands.items():
             label = f"{workload.name}, run {run}, {tool}"
-            with tempfile.TemporaryDirectory(dir=scratch, prefix="bench.") as name:
-                folder = Path(name)
+            with ExitStack() as stack:
+                temporary = tempfile.TemporaryDirectory(dir=scratch, prefix="bench.")
+                folder = Path(stack.enter_context(temporary))
+                if workload.has_copy:
+                    stack.enter_context(inputs.warehouse_schemas(os.environ["BENCH_URL"]))
                 if tool == SLUSS:
                     workload.write_project(folder)
                 measured = measure(label, command, folder)
                 if tool == SLUSS:
                     check_sluss(sluss, folder, expected)
+                if workload.has_copy:
+                    check_copy(tool, os.environ["BENCH_URL"], folder, data, expected)
                 elif tool == DLT:
                     check_dlt(folder, expected)
             results[tool].append(measured)
@@ -89,14 +94,15 @@ def main() -> None:
         if workload.file and workload.definitions == SPLITTING_DEFINITIONS:
             inputs.as_one_document(data / workload.file, workload.copies)
         with ExitStack() as stack:
-            if workload is POSTGRES:
+            if workload is POSTGRES or workload.has_copy:
                 url = os.environ["BENCH_URL"] = inputs.without_tls(args.postgres)
                 versions.append(f"PostgreSQL {inputs.psql(url, 'SHOW server_version')}")
+            if workload is POSTGRES:
                 stack.enter_context(inputs.orders_in_postgres(url, data))
             results = run_workload(workload, sluss, data, target, args.runs)
         lines += report.table_rows(workload, results, args.rows)
 
-    report.print_setting(args.rows, args.seed, args.runs, versions)
+    report.print_setting(args.rows, args.seed, args.runs, list(dict.fromkeys(versions)))
     report.print_table(lines)
 
 

@@ -24,6 +24,16 @@ system: bench
 alias: orders
 fromClause: public.orders
 """
+COPY_SETTINGS = 'warehouse: { type: postgresql, url: "${secret:BENCH_URL}" }\n'
+COPY_DEFINITIONS = """\
+kind: sourcefile
+system: bench
+sourceFilename: orders
+targetMethod: OVERWRITE
+targetFormat: TABLE
+onDrift: evolve
+fields: [{ fieldKey: id, dataType: Integer, keyOrder: 1 }]
+"""
 
 SPLITTING_DEFINITIONS = """\
 kind: sourcefile
@@ -48,6 +58,8 @@ class Workload:
     definitions: str | None = None
     copies: int = 1
     """How many times the input has each row."""
+    has_copy: bool = False
+    """Whether each tool also, or only, writes the table bench.orders in PostgreSQL."""
 
     def commands(self, sluss: Path, data: Path) -> dict[str, Command]:
         """Each tool's command, to run in a fresh folder."""
@@ -57,6 +69,8 @@ class Workload:
         return {SLUSS: [sluss, *action, *files], **peers}
 
     def write_project(self, folder: Path) -> None:
+        if self.has_copy:
+            (folder / "sluss.yaml").write_text(COPY_SETTINGS)
         if self.definitions:
             (folder / "definitions").mkdir()
             (folder / "definitions" / "bench.yaml").write_text(self.definitions)
@@ -108,8 +122,11 @@ WIDE_CSV = Workload(
     file="wide.csv",
 )
 SMALL = replace(CSV, name="small", target=20, fixed_rows=1000)
+COPY = replace(
+    CSV, name="copy", target=1, peers={DLT: "dlt_copy"}, definitions=COPY_DEFINITIONS, has_copy=True
+)
 
 WORKLOADS = {
     workload.name: workload
-    for workload in (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL)
+    for workload in (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL, COPY)
 }

@@ -31,6 +31,7 @@ mod schedules;
 mod serve;
 mod splitting;
 mod support;
+mod targets;
 mod values;
 mod workbooks;
 mod xml;

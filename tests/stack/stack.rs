@@ -95,7 +95,12 @@ impl Stack {
 
     /// The contents of Raw's objects under a prefix, gunzipped, in the order of their keys.
     pub fn raw(&self, prefix: &str) -> Vec<Vec<u8>> {
-        let (s3, bucket) = (self.aws.s3(), self.output("RawBucket"));
+        self.objects("RawBucket", prefix)
+    }
+
+    /// The same for any bucket.
+    pub fn objects(&self, bucket: &str, prefix: &str) -> Vec<Vec<u8>> {
+        let (s3, bucket) = (self.aws.s3(), self.output(bucket));
         self.aws.block_on(async {
             let listed = s3.list_objects_v2().bucket(bucket).prefix(prefix).send();
             let mut contents = Vec::new();

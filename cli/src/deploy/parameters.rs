@@ -26,6 +26,8 @@ pub fn given(settings: &Settings, stack: &str, pairs: &[String]) -> Result<Param
     {
         given.insert("Subnets".into(), network.subnets.join(","));
         given.insert("SecurityGroups".into(), network.security_groups.join(","));
+        let has_warehouse = settings.warehouse.is_some();
+        given.insert("HasWarehouse".into(), has_warehouse.to_string());
     }
     let names: Vec<&str> = template::parameters()
         .into_iter()

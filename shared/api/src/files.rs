@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use sluss_spec::definitions::{
-    Definition, Document, Problem, Settings, SourceText, read_documents, read_settings,
+    Definition, Document, Problem, Settings, SourceText, WarehouseType, read_documents,
+    read_settings,
 };
 use sluss_spec::text::count;
 use sluss_spec::{Context, Error, Result, limits};
@@ -35,6 +36,13 @@ pub fn read_project(folder: &Path, stack: Option<&str>) -> Result<Definitions> {
     let mut settings = read_project_settings(folder)?;
     if let Some(stack) = stack {
         settings = settings.in_stack(stack);
+        let warehouse = settings.warehouse.as_ref();
+        if warehouse.is_some_and(|warehouse| warehouse.warehouse_type == WarehouseType::Duckdb) {
+            return Err(
+                Error::invalid("a stack cannot have a DuckDB file as its warehouse")
+                    .remedy("in sluss.yaml, give the warehouse type: postgresql and a url"),
+            );
+        }
     }
     let documents = read_documents(&definition_files(folder)?, &settings).map_err(invalid)?;
     Ok(Definitions {

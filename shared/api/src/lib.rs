@@ -2,6 +2,7 @@
 
 mod check;
 mod contract;
+mod copies;
 mod files;
 mod init;
 mod operate;
@@ -13,6 +14,7 @@ mod serve;
 mod versions;
 
 pub use check::Finding;
+pub use copies::copy_problem;
 pub use files::{Definitions, read_project, read_project_settings};
 pub use init::init;
 pub use operate::Outcome;

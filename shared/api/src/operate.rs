@@ -18,6 +18,8 @@ pub struct Outcome {
     /// Set when tables were to be built anew: how many rows the main one has, or why it failed.
     pub rebuilt: Option<(SourceId, Result<u64>)>,
     pub notices: Vec<String>,
+    /// Why copies are behind their tables.
+    pub copy_problems: Vec<Error>,
 }
 
 impl Outcome {
@@ -27,6 +29,7 @@ impl Outcome {
                 .deliveries
                 .iter()
                 .any(|delivery| delivery.state.needs_attention())
+            && self.copy_problems.is_empty()
             && !matches!(self.rebuilt, Some((_, Err(_))))
     }
 }
@@ -150,12 +153,13 @@ impl Project {
     }
 
     fn finish(&self, source: &SourceId, ids: &[DeliveryId]) -> Result<Outcome> {
-        self.see_through(std::slice::from_ref(source))?;
+        let copy_problems = self.see_through(std::slice::from_ref(source))?;
         let deliveries = ids
             .iter()
             .map(|id| self.pipeline.store().delivery(source, *id));
         Ok(Outcome {
             deliveries: deliveries.collect::<Result<_>>()?,
+            copy_problems,
             ..Outcome::default()
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use sluss_pipeline::{Pipeline, Watcher};
 use sluss_platform::{Platform, Unwatched, local};
 use sluss_spec::definitions::{Definition, Settings};
-use sluss_spec::{Result, SourceId};
+use sluss_spec::{Error, Result, SourceId};
 use tempfile::TempDir;
 
 use crate::files::{Definitions, read_project_settings};
@@ -94,10 +94,13 @@ impl Project {
     }
 
     /// Returns when these sources have no work left: locally by doing it, in a stack by waiting.
-    pub(crate) fn see_through(&self, sources: &[SourceId]) -> Result<()> {
+    /// Gives the problems of their copies that are still behind.
+    pub(crate) fn see_through(&self, sources: &[SourceId]) -> Result<Vec<Error>> {
+        self.retry_failed_copies(sources)?;
         match self.stack {
-            Some(_) => self.pipeline.wait(sources),
-            None => self.pipeline.drain(sources),
+            Some(_) => self.pipeline.wait(sources)?,
+            None => self.pipeline.drain(sources)?,
         }
+        self.copy_problems(sources)
     }
 }

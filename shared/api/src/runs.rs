@@ -148,11 +148,12 @@ impl Project {
     ) -> Result<Outcome> {
         let mut exports: Vec<SourceId> = requested.iter().map(|(one, _)| one.clone()).collect();
         exports.dedup();
-        self.see_through(&exports)?;
+        let copy_problems = self.see_through(&exports)?;
 
         let store = self.pipeline.store();
         let mut outcome = Outcome {
             notices,
+            copy_problems,
             ..Outcome::default()
         };
         for (export, requested) in requested {

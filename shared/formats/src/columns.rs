@@ -59,7 +59,7 @@ pub(crate) fn value_text(array: &dyn Array, data_type: DataType, row: usize) -> 
 }
 
 /// Arrow's own formatting cuts a value that is past its stated precision, which a file may hold.
-pub(crate) fn decimal_text(unscaled: &str, scale: i8) -> String {
+pub fn decimal_text(unscaled: &str, scale: i8) -> String {
     let (sign, digits) = unscaled.split_at(usize::from(unscaled.starts_with('-')));
     let places = usize::from(scale.unsigned_abs());
     if scale <= 0 {

@@ -22,11 +22,13 @@ mod value;
 mod xlsx;
 mod xml;
 
-pub use columns::arrow_type;
+pub use columns::{arrow_type, decimal_text};
 pub use input::{Container, Input, gzip};
 pub use validate::{
     Checkpoint, Job, TableFiles, Validated, infer_contract, validate, validate_share,
 };
+pub use value::hex;
+pub use value::time::read_time;
 
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -4,6 +4,7 @@
 //! one transaction, fenced by that lease, which records its result, removes it and adds the work
 //! that follows. Queue messages only say that a lane is worth a look.
 
+mod copies;
 mod decisions;
 mod definitions;
 mod drain;
@@ -25,7 +26,7 @@ use std::time::Instant;
 use sluss_dls::FindRepeats;
 use sluss_platform::{Deadline, Platform, Progress, Unwatched};
 use sluss_spec::records::{Delivery, Run};
-use sluss_spec::{Error, SourceId};
+use sluss_spec::{Error, Result, SourceId};
 
 pub use definitions::{Edit, content_location};
 pub use runs::{Request, Requested};
@@ -37,6 +38,7 @@ pub struct Pipeline {
     store: Store,
     watcher: Arc<dyn Watcher>,
     find_repeats: FindRepeats,
+    follow_copy: fn(&sluss_targets::Job) -> Result<sluss_targets::Followed>,
     deadline: Deadline,
     is_unattended: bool,
 }
@@ -51,6 +53,9 @@ pub trait Watcher: Send + Sync {
 
     /// Something has failed and will be tried again.
     fn retrying(&self, _message: &str) {}
+
+    /// The tables have gone on without their copy.
+    fn copy_failed(&self, _source: &SourceId, _error: &Error) {}
 
     fn run_ended(&self, _run: &Run) {}
 
@@ -71,6 +76,7 @@ impl Pipeline {
     pub fn new(platform: Platform, watcher: Arc<dyn Watcher>) -> Self {
         Self {
             find_repeats: sluss_lake::repeated_rows,
+            follow_copy: sluss_targets::follow,
             ..Self::without_duckdb(platform, watcher)
         }
     }
@@ -79,6 +85,7 @@ impl Pipeline {
     pub fn without_duckdb(platform: Platform, watcher: Arc<dyn Watcher>) -> Self {
         Self {
             find_repeats: |_, _, _| Err(Error::internal("this program was built without DuckDB")),
+            follow_copy: |_| Err(Error::internal("this program was built without DuckDB")),
             deadline: Deadline::NONE,
             is_unattended: false,
             store: Store::new(&platform),

@@ -18,11 +18,12 @@ impl Pipeline {
         let redriven = self.redrive_all();
         let started = self.start_due_slots();
         let swept = self.sweep_all_landing();
+        let copied = self.retry_copies();
         let registered = match minute % REGISTRATION_MINUTES {
             0 => self.retry_registrations().and(self.start_upkeep()),
             _ => Ok(()),
         };
-        redriven.and(started).and(swept).and(registered)
+        redriven.and(started).and(swept).and(copied).and(registered)
     }
 
     /// Sends a new hint for each lane that has due work and no worker.

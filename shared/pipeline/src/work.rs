@@ -61,6 +61,8 @@ pub enum Task {
     Upkeep,
     /// Brings the catalog in line with the tables. It goes ahead of the lane's other work.
     Register,
+    /// Does the same for the TABLE or JSON copy.
+    Copy,
 }
 
 /// The work of one source that must not overlap, in order.
@@ -116,6 +118,7 @@ impl Work {
             Task::Upkeep => 6,
             Task::Recount => 7,
             Task::Register => 0,
+            Task::Copy => 8,
         };
         let (position, number) = (
             keys::number(self.position),
@@ -131,8 +134,8 @@ impl Task {
             Self::Export(_) => Stage::Export,
             Self::Archive(_) | Self::Clear(_) => Stage::Archive,
             Self::Trust(_) => Stage::Trust,
-            Self::Publish(_) | Self::Rebuild | Self::Register => Stage::Publish,
             Self::Withdraw | Self::Recount | Self::Compact | Self::Upkeep => Stage::Publish,
+            Self::Publish(_) | Self::Rebuild | Self::Register | Self::Copy => Stage::Publish,
         }
     }
 
@@ -140,8 +143,8 @@ impl Task {
         match self {
             Self::Export(number) | Self::Archive(number) | Self::Clear(number) => number,
             Self::Trust(number) | Self::Publish(number) => number,
-            Self::Rebuild | Self::Register => 0,
             Self::Withdraw | Self::Recount | Self::Compact | Self::Upkeep => 0,
+            Self::Rebuild | Self::Register | Self::Copy => 0,
         }
     }
 }

@@ -27,4 +27,6 @@ pub struct Platform {
     pub presence: Arc<dyn Presence>,
     /// A folder for this process's temporary files.
     pub scratch: PathBuf,
+    /// The project's own folder, which a stack lacks.
+    pub project: Option<PathBuf>,
 }

@@ -37,7 +37,8 @@ impl Project {
         if plan.recorded.as_ref() != Some(&base) {
             self.keep_folder_base(&plan.folder, &base)?;
         }
-        stored.and(self.pipeline.follow_schedules())
+        stored.and(self.pipeline.follow_schedules())?;
+        self.pipeline.follow_targets().map(drop)
     }
 
     /// Applies without asking, as local work does before it starts.

@@ -1,13 +1,12 @@
 //! What the server's catalog says about a table. A user's text reaches it only as a parameter.
 
 use sluss_formats::extract::ExtractColumn;
+use sluss_postgres::{Session, explain};
 use sluss_spec::text::{count, nearest, quoted, thousands};
 use sluss_spec::{Error, Result, limits};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 
-use super::errors::explain;
-use super::session::Session;
 use super::types::{Reading, SourceType};
 
 /// `$2` says whether the server can scan a range of pages without reading the rest.

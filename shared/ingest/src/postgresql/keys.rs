@@ -6,11 +6,10 @@
 use std::time::{Duration, Instant};
 
 use sluss_platform::{Deadline, MOST_SHARES};
+use sluss_postgres::{Session, explain};
 use sluss_spec::{Error, Result};
 
-use super::errors::explain;
 use super::ranges::copy;
-use super::session::Session;
 use super::snapshot::Table;
 use crate::KeyRange;
 use crate::parts::RangeWriter;

@@ -1,27 +1,20 @@
 //! PostgreSQL, read with binary COPY in parallel ranges of one snapshot.
 
 mod catalog;
-mod connect;
 mod decode;
-mod errors;
 mod keys;
 mod ranges;
-mod session;
 mod snapshot;
-mod tls;
 mod types;
-mod url;
 
 use std::time::Duration;
 
-use secrecy::ExposeSecret;
 use sluss_platform::{Flow, Platform};
+use sluss_postgres::Session;
 use sluss_spec::Result;
 use sluss_spec::definitions::{Connection, Export};
 
-use self::session::Session;
 use self::snapshot::Table;
-use self::url::Url;
 use crate::operator::{Operator, url_of};
 use crate::parts::Parts;
 use crate::{ExportJob, Extract, KeyRange};
@@ -100,6 +93,5 @@ fn start<'a>(platform: &'a Platform, job: &'a ExportJob) -> Result<(Session, Tab
 }
 
 fn open(platform: &Platform, connection: &Connection) -> Result<Session> {
-    let url = Url::parse(url_of(platform, connection)?.expose_secret())?;
-    connect::to_first_server(url)
+    sluss_postgres::connect(&url_of(platform, connection)?)
 }

@@ -6,11 +6,11 @@ use std::thread;
 
 use sluss_formats::parallel::cores;
 use sluss_platform::Deadline;
+use sluss_postgres::Session;
 use sluss_spec::{Context, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::decode::CopyDecoder;
-use super::session::Session;
 use super::snapshot::{self, Table};
 use crate::ExportJob;
 use crate::parts::{Parts, RangeWriter, WrittenRange};

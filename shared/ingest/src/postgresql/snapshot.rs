@@ -5,26 +5,22 @@
 
 use std::time::Duration;
 
+use sluss_postgres::Session;
 use sluss_spec::definitions::Export;
 use sluss_spec::{Context, Error, ErrorKind, Result};
 
 use super::catalog::{self, Column, Relation};
-use super::session::Session;
 
-/// Whatever the role or the database has set. They are local to the transaction, so that they
-/// work through a pooler and leave nothing behind in it.
+/// Whatever the role or the database has set.
 const SETTINGS: &str = "
-    SET LOCAL client_encoding = 'UTF8';
     SET LOCAL DateStyle = 'ISO';
     SET LOCAL IntervalStyle = 'postgres';
     SET LOCAL TimeZone = 'UTC';
     SET LOCAL extra_float_digits = 3;
     SET LOCAL bytea_output = 'hex';
-    SET LOCAL statement_timeout = 0;
     SET LOCAL idle_in_transaction_session_timeout = 0;
     SET LOCAL row_security = off;
     SET LOCAL synchronize_seqscans = off;";
-const FIRST_VERSION_WITH_TRANSACTION_TIMEOUT: u32 = 17;
 
 /// Whether anything that this session has locked now lies in another file than its snapshot says.
 const REWRITTEN: &str = "
@@ -109,14 +105,11 @@ impl Table {
 }
 
 pub(super) fn begin(session: &mut Session, lock_wait: Duration) -> Result<()> {
-    let mut sql = format!(
-        "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; {SETTINGS} SET LOCAL lock_timeout = {};",
-        lock_wait.as_millis()
-    );
-    if session.major_version() >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT {
-        sql.push_str("SET LOCAL transaction_timeout = 0;");
-    }
-    session.execute(&sql)
+    session.begin(
+        "ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        SETTINGS,
+        lock_wait,
+    )
 }
 
 /// Leaves `session` with the table locked, and a snapshot in which the table is whole.

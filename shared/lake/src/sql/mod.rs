@@ -6,11 +6,12 @@ mod repeats;
 mod session;
 mod shape;
 mod statement;
-mod syntax;
+pub mod syntax;
 mod views;
 
 pub use failure::missing_table;
 pub use query::{RowSink, query};
 pub use repeats::repeated_rows;
+pub use session::{connect, without_excerpt};
 pub use shape::Value;
 pub use views::Catalogued;

@@ -90,7 +90,8 @@ impl Session {
     }
 }
 
-fn connect(scratch: &str) -> duckdb::Result<Connection> {
+/// An empty DuckDB in memory, which spills to the folder `scratch`.
+pub fn connect(scratch: &str) -> duckdb::Result<Connection> {
     let threads = cores().min(MOST_THREADS);
     let config = Config::default()
         .enable_autoload_extension(false)?
@@ -122,7 +123,7 @@ pub(super) fn engine_error(error: duckdb::Error) -> Error {
 }
 
 /// DuckDB's message without the line of SQL that it quotes.
-pub(super) fn without_excerpt(error: &duckdb::Error) -> String {
+pub fn without_excerpt(error: &duckdb::Error) -> String {
     let mut message = error.to_string();
     if let Some(excerpt) = message.rfind("\n\nLINE ") {
         message.truncate(excerpt);

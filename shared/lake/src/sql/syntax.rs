@@ -4,19 +4,19 @@ use std::path::Path;
 
 use sluss_spec::{Error, Result};
 
-pub(super) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-pub(super) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-pub(super) fn joined(items: impl IntoIterator<Item = String>) -> String {
+pub fn joined(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn path_text(path: &Path) -> Result<String> {
+pub fn path_text(path: &Path) -> Result<String> {
     let path = std::path::absolute(path)?;
     path.to_str().map(str::to_owned).ok_or_else(|| {
         Error::refused(format!("the path {} is not UTF-8", path.display()))
@@ -25,7 +25,7 @@ pub(super) fn path_text(path: &Path) -> Result<String> {
 }
 
 /// The glob pattern for exactly this file. DuckDB takes every path for a pattern.
-pub(super) fn pattern(path: &str) -> String {
+pub fn pattern(path: &str) -> String {
     if !path.contains(['*', '?', '[']) {
         return path.to_owned();
     }

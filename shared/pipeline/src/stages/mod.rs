@@ -1,6 +1,7 @@
 //! What each task does. A task calls its layer, and describes the result in a transaction.
 
 mod archive;
+mod copy;
 mod export;
 mod plan;
 mod publish;
@@ -22,6 +23,7 @@ use sluss_spec::records::{
 use sluss_spec::{Error, ErrorKind, Result, SourceId};
 use uuid::Uuid;
 
+pub(crate) use self::resume::Basis;
 use crate::Pipeline;
 use crate::lease::Lease;
 use crate::retries::Retries;
@@ -67,6 +69,7 @@ impl<'a> Step<'a> {
             Task::Compact => self.compact(transaction).map(Flow::Done),
             Task::Upkeep => self.upkeep(transaction).map(Flow::Done),
             Task::Register => self.register(transaction).map(Flow::Done),
+            Task::Copy => self.copy(transaction),
         }
     }
 
@@ -87,6 +90,7 @@ impl<'a> Step<'a> {
             }
             // Their back-off would hold up the deliveries behind them.
             Task::Register | Task::Compact | Task::Upkeep => Retries::BRIEF.times(0),
+            Task::Copy => Retries::BRIEF.times(self.copy_retries()),
             _ if is_unattended => Retries::PATIENT,
             _ => Retries::BRIEF,
         }
@@ -114,6 +118,7 @@ impl<'a> Step<'a> {
             Task::Recount | Task::Compact => Ok(()),
             Task::Upkeep => self.put_off_upkeep(transaction),
             Task::Register => self.note_catalog_problem(Some(error), transaction),
+            Task::Copy => self.fail_copy(error, transaction),
         }
     }
 

@@ -10,13 +10,14 @@ use crate::store::Transaction;
 use crate::work::{Task, Work};
 
 impl Step<'_> {
-    /// Has the catalog, if there is one, follow a commit that changes the source's tables.
+    /// Has the copy and the catalog, where there are any, follow a commit that changes the source's tables.
     pub(super) fn announce(
         &self,
         source: &mut SourceState,
         now: Timestamp,
         transaction: &mut Transaction,
     ) -> Result<()> {
+        self.announce_to_copy(transaction)?;
         if self.platform.catalog.is_none() {
             return Ok(());
         }

@@ -12,7 +12,7 @@ use sluss_spec::{Error, ErrorKind, Result};
 use super::{Ending, Step};
 use crate::store::{Transaction, keys};
 
-pub struct Basis(String);
+pub struct Basis(pub String);
 
 #[derive(Serialize, Deserialize)]
 struct Saved<C> {

@@ -259,7 +259,7 @@ impl Step<'_> {
     }
 
     /// Shows that what has been listed so far is not the work of a later holder of the lease.
-    fn fence(&self) -> Result<()> {
+    pub(super) fn fence(&self) -> Result<()> {
         self.lease.commit(Transaction::default()).map(drop)
     }
 }

@@ -15,6 +15,7 @@ pub const WORK: &str = "work";
 pub const ATTENTION: &str = "attention";
 /// The next slot of each export that is not paused, in the order of time.
 pub const DUE: &str = "due";
+pub const COPIES_BEHIND: &str = "copies-behind";
 pub const DEFINITIONS: &str = "definitions";
 
 fn shard(list: &str, source: &SourceId) -> String {
@@ -131,6 +132,10 @@ pub fn share(source: &SourceId, checkpoint: &Location, index: u32) -> Key {
         format!("shares/{source}"),
         format!("{}/{index}", checkpoint.file_name()),
     )
+}
+
+pub fn copy_behind(source: &SourceId) -> Key {
+    Key::new(COPIES_BEHIND, source.to_string())
 }
 
 pub fn lease(lane: &str) -> Key {

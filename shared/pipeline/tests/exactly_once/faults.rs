@@ -12,9 +12,9 @@ use sluss_spec::{Error, Result};
 use crate::world::{PAST_ANY_LEASE, World, csv};
 
 /// Runs `stall` when the work named starts, as if its worker had paused there.
-struct Stalling<F> {
-    activity: &'static str,
-    stall: Mutex<Option<F>>,
+pub struct Stalling<F> {
+    pub activity: &'static str,
+    pub stall: Mutex<Option<F>>,
 }
 
 impl<F: FnOnce() + Send> Watcher for Stalling<F> {

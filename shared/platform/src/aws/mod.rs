@@ -104,6 +104,7 @@ impl Aws {
             clock: Arc::new(SystemClock),
             scratch: process.scratch().to_owned(),
             presence: Arc::new(process),
+            project: None,
         })
     }
 

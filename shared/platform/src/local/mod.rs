@@ -77,6 +77,7 @@ pub fn open_with_clock(
         clock,
         scratch: process.scratch().to_owned(),
         presence: process,
+        project: Some(project),
     })
 }
 

@@ -33,7 +33,8 @@ pub use schema::{definitions_schema, settings_schema};
 pub use secrets::{Confidential, SecretValue};
 pub use settings::{Channel, Network, Settings, Stack, Warehouse, WarehouseType};
 pub use sourcefile::{
-    Compression, Field, FileType, Level, Normalization, OnDrift, Sourcefile, TargetMethod,
+    Compression, Field, FileType, Level, Normalization, OnDrift, Sourcefile, TargetFormat,
+    TargetMethod,
 };
 
 use crate::{Name, SourceId};

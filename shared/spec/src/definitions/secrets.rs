@@ -63,7 +63,8 @@ impl Confidential for Definition {
 impl Confidential for Settings {
     fn secret_values(&mut self) -> Vec<SecretValue<'_>> {
         let warehouse = (self.warehouse.iter_mut())
-            .map(|warehouse| SecretValue::new("warehouse", "url", &mut warehouse.url));
+            .filter_map(|warehouse| warehouse.url.as_mut())
+            .map(|url| SecretValue::new("warehouse", "url", url));
         let webhooks = self.notifications.iter_mut().filter_map(|(name, channel)| {
             Some(SecretValue::new(name, WEBHOOK, channel.webhook.as_mut()?))
         });

@@ -37,9 +37,8 @@ pub struct Settings {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-idle" = true, "format" = "encoding"))]
     pub file_encodings: Vec<String>,
-    /// The database for native tables.
+    /// The database for the sources with `targetFormat: TABLE`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("x-idle" = true))]
     pub warehouse: Option<Warehouse>,
     /// The channels that `owners` can name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -106,12 +105,18 @@ pub struct Warehouse {
     /// What kind of database it is.
     #[serde(rename = "type")]
     pub warehouse_type: WarehouseType,
-    /// Its address, best given as `${secret:NAME}`, or the path of a DuckDB file.
-    #[schemars(extend("format" = "secret"))]
-    pub url: String,
-    /// The role that may read the tables.
+    /// For PostgreSQL: its address with the user and password, best given as `${secret:NAME}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "secret"))]
+    pub url: Option<String>,
+    /// For PostgreSQL: a role that may read the tables, but for their sensitive columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "notBlank"))]
     pub reader_role: Option<String>,
+    /// For DuckDB: the file, from the project's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("format" = "notBlank"))]
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -92,6 +92,11 @@ pub struct Sourcefile {
     /// With `OVERWRITE`: a delivery replaces only the rows that have its values in these fields.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replace_by: Vec<String>,
+    /// A copy beside the Iceberg tables: `TABLE` in the settings' `warehouse`, or `JSON` lines in
+    /// Published.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(!skip_serializing_if)]
+    pub target_format: TargetFormat,
     /// What objects and lists become. `NONE`: JSON columns. `LISTS`: objects flatten into their
     /// parent, and each list is a table. `LISTS AND OBJECTS`: both get tables.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -141,6 +146,7 @@ impl Sourcefile {
             enable_profiler: yes(),
             target_method: None,
             replace_by: Vec::new(),
+            target_format: TargetFormat::default(),
             target_normalization: Normalization::default(),
             max_rejected_percent: 0.0,
             max_delete_percent: half(),
@@ -181,6 +187,10 @@ impl Sourcefile {
     /// Whether, under `method`, a delivery takes the place of all that the tables hold.
     pub fn overwrites_all(&self, method: TargetMethod) -> bool {
         method == TargetMethod::Overwrite && self.replace_by.is_empty()
+    }
+
+    pub fn has_copy(&self) -> bool {
+        self.target_format != TargetFormat::Iceberg
     }
 
     pub fn drift_rule(&self) -> OnDrift {
@@ -359,6 +369,15 @@ pub enum OnDrift {
     Evolve,
     Report,
     Hold,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum TargetFormat {
+    #[default]
+    Iceberg,
+    Table,
+    Json,
 }
 
 fn yes() -> bool {

@@ -29,6 +29,12 @@ pub struct SourceState {
     pub catalog_problem: Option<Error>,
     #[serde(default)]
     pub upkeep: Upkeep,
+    /// A hash of the tables and definitions for which its copy was last tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_basis: Option<String>,
+    /// Why its copy is behind its tables, until it has caught up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_problem: Option<Error>,
 }
 
 impl SourceState {
@@ -43,6 +49,8 @@ impl SourceState {
             committed_at: None,
             catalog_problem: None,
             upkeep: Upkeep::default(),
+            copy_basis: None,
+            copy_problem: None,
         }
     }
 }

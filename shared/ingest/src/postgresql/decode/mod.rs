@@ -12,12 +12,12 @@ mod time;
 use std::mem;
 
 use sluss_formats::extract::{ExtractColumn, Unfit};
+use sluss_postgres::lost;
 use sluss_spec::text::{quoted, thousands};
 use sluss_spec::{Error, Result, limits};
 
 use self::column::ColumnDecoder;
 pub(super) use self::column::Wire;
-use super::errors::lost;
 use crate::parts::Batch;
 
 /// The signature, no flags, and no extension.

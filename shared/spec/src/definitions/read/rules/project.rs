@@ -35,6 +35,7 @@ impl<'a> Project<'a> {
         }
         for sourcefile in self.of_kind("sourcefile") {
             check_fields(sourcefile, problems);
+            check_target(sourcefile, settings, problems);
         }
     }
 
@@ -148,6 +149,15 @@ fn check_connection(connection: &Checked, problems: &mut Vec<Problem>) {
             )),
             _ => {}
         }
+    }
+}
+
+fn check_target(sourcefile: &Checked, settings: &Settings, problems: &mut Vec<Problem>) {
+    if sourcefile.text("targetFormat") == Some("TABLE") && settings.warehouse.is_none() {
+        problems.push(sourcefile.place_of("targetFormat").problem(
+            "targetFormat: TABLE needs a warehouse",
+            "add one to sluss.yaml, such as warehouse: { type: duckdb, path: warehouse.duckdb }",
+        ));
     }
 }
 

@@ -9,11 +9,33 @@ use crate::text::quoted;
 
 pub fn check_settings(settings: &Checked, problems: &mut Vec<Problem>) {
     check_zones(settings, problems);
+    if let Some(warehouse) = settings.get("warehouse") {
+        check_warehouse(warehouse, problems);
+    }
     let channels = settings.get("notifications").and_then(Checked::map);
     for (name, channel) in channels.into_iter().flatten() {
         if channel.map().is_some_and(|keys| keys.is_empty()) {
             let message = format!("the channel {} leads nowhere", quoted(name));
             problems.push(channel.at.problem(message, "give it a webhook or an email"));
+        }
+    }
+}
+
+fn check_warehouse(warehouse: &Checked, problems: &mut Vec<Problem>) {
+    let (kind, needed, example, foreign): (_, _, _, &[&str]) = match warehouse.text("type") {
+        Some(kind @ "postgresql") => (kind, "url", "${secret:NAME}", &["path"]),
+        Some(kind @ "duckdb") => (kind, "path", "warehouse.duckdb", &["url", "readerRole"]),
+        _ => return,
+    };
+    if warehouse.get(needed).is_none() {
+        let message = format!("a {kind} warehouse needs {needed}");
+        let remedy = format!("add {needed}: {example}");
+        problems.push(warehouse.at.problem(message, remedy));
+    }
+    for key in foreign {
+        if let Some(value) = warehouse.get(key) {
+            let message = format!("a {kind} warehouse takes no {key}");
+            problems.push(value.at.problem(message, "remove it"));
         }
     }
 }

@@ -14,7 +14,7 @@ use sluss_spec::{Error, Result};
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslNegotiation};
 
-use super::tls::{TlsMode, TlsSettings};
+use crate::tls::{TlsMode, TlsSettings};
 
 const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_CONNECT_SECONDS: u32 = 15;
@@ -34,7 +34,7 @@ const OVERRULED: [&str; 7] = [
     "tcp_user_timeout",
 ];
 
-pub(super) struct Url {
+pub(crate) struct Url {
     /// To be tried in order.
     pub hosts: Vec<Host>,
     /// Who logs in, and to which database.
@@ -46,7 +46,7 @@ pub(super) struct Url {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Host {
+pub(crate) struct Host {
     /// A name, an address, or the folder of a Unix socket.
     pub name: String,
     /// Connected to in place of what the name stands for.

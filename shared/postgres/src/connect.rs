@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use secrecy::{ExposeSecret, SecretString};
 use sluss_spec::{Context, Error, ErrorKind, Result};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
@@ -19,10 +20,10 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres::{Client, NoTls};
 
-use super::errors::{explain, unreachable_server};
-use super::session::{Link, Session};
-use super::tls::TlsMode;
-use super::url::{Host, Url};
+use crate::errors::{explain, unreachable_server};
+use crate::session::{Link, Session};
+use crate::tls::TlsMode;
+use crate::url::{Host, Url};
 
 const READ_BYTES: usize = 256 << 10;
 /// Notices a dead server within two minutes, and keeps a quiet connection open through a NAT.
@@ -37,8 +38,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Duplex for T {}
 type Socket = BufReader<Box<dyn Duplex>>;
 
 /// Opens a session on the first of the URL's servers that answers.
-pub(super) fn to_first_server(url: Url) -> Result<Session> {
-    let url = Arc::new(url);
+pub fn connect(url: &SecretString) -> Result<Session> {
+    let url = Arc::new(Url::parse(url.expose_secret())?);
     let mut failure = Error::transient("the url's host has no address");
     for host in &url.hosts {
         let addresses = addresses(host).unwrap_or_else(|error| {
@@ -81,7 +82,7 @@ enum Address {
 
 /// One address of one of a URL's hosts.
 #[derive(Clone)]
-pub(super) struct Server {
+pub struct Server {
     url: Arc<Url>,
     name: String,
     address: Address,

@@ -17,7 +17,7 @@ use sluss_spec::{Error, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum TlsMode {
+pub(crate) enum TlsMode {
     Disable,
     /// Like `VerifyFull`, except that loopback goes without TLS unless the server insists.
     WhenRemote,
@@ -27,7 +27,7 @@ pub(super) enum TlsMode {
     VerifyFull,
 }
 
-pub(super) struct TlsSettings {
+pub(crate) struct TlsSettings {
     pub mode: TlsMode,
     /// Trusted in place of the system's authorities.
     pub root_file: Option<PathBuf>,

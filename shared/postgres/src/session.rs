@@ -3,9 +3,11 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::Poll;
+use std::time::Duration;
 
+use bytes::Bytes;
 use futures::future::{Fuse, LocalBoxFuture};
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, SinkExt, StreamExt};
 use sluss_platform::Deadline;
 use sluss_spec::{Error, Result};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -14,27 +16,50 @@ use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 use tokio_postgres::{Client, Connection, Row};
 use tokio_util::sync::CancellationToken;
 
-use super::connect::Server;
-use super::errors::explain;
+use crate::connect::Server;
+use crate::errors::explain;
+
+const FIRST_VERSION_WITH_TRANSACTION_TIMEOUT: u32 = 17;
 
 type DriverResult<T> = Result<T, tokio_postgres::Error>;
 
 /// The fields are dropped in this order, which ends the connection politely.
-pub(super) struct Session {
+pub struct Session {
     client: Client,
     link: Link,
     runtime: Runtime,
     pub server: Server,
+    /// Words the errors of its requests.
+    pub explain: fn(tokio_postgres::Error) -> Error,
 }
 
 impl Session {
-    pub fn new(server: Server, client: Client, link: Link, runtime: Runtime) -> Self {
+    pub(crate) fn new(server: Server, client: Client, link: Link, runtime: Runtime) -> Self {
         Self {
             client,
             link,
             runtime,
             server,
+            explain,
         }
+    }
+
+    /// Starts a transaction in the given mode, free of the limits that the role or the database has
+    /// set on its time. `settings` are `SET LOCAL` statements, which work through a pooler and leave
+    /// nothing behind in it.
+    pub fn begin(&mut self, mode: &str, settings: &str, lock_wait: Duration) -> Result<()> {
+        let mut sql = format!(
+            "BEGIN {mode};
+             SET LOCAL client_encoding = 'UTF8';
+             SET LOCAL statement_timeout = 0;
+             SET LOCAL lock_timeout = {};
+             {settings}",
+            lock_wait.as_millis()
+        );
+        if self.major_version() >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT {
+            sql.push_str("SET LOCAL transaction_timeout = 0;");
+        }
+        self.execute(&sql)
     }
 
     pub fn major_version(&self) -> u32 {
@@ -51,17 +76,17 @@ impl Session {
     pub fn execute(&mut self, statements: &str) -> Result<()> {
         let request = pin!(self.client.batch_execute(statements));
         let answer = self.runtime.block_on(self.link.drive(request));
-        answer.map_err(explain)
+        answer.map_err(self.explain)
     }
 
     pub fn rows(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Row>> {
-        self.query(sql, parameters).map_err(explain)
+        self.query(sql, parameters).map_err(self.explain)
     }
 
     /// The first cell of the answer.
     pub fn value<T: FromSqlOwned>(&mut self, sql: &str, parameters: &[&str]) -> Result<T> {
         match self.rows(sql, parameters)?.first() {
-            Some(row) => row.try_get(0).map_err(explain),
+            Some(row) => row.try_get(0).map_err(self.explain),
             None => Err(Error::internal("the server answered with no row")),
         }
     }
@@ -85,10 +110,10 @@ impl Session {
     ) -> Result<bool> {
         let copy = async {
             let started = self.link.drive(pin!(self.client.copy_out(sql))).await;
-            let mut messages = pin!(started.map_err(explain)?);
+            let mut messages = pin!(started.map_err(self.explain)?);
             loop {
                 let next = pin!(messages.next().map(Option::transpose));
-                match self.link.drive(next).await.map_err(explain)? {
+                match self.link.drive(next).await.map_err(self.explain)? {
                     Some(message) => take(&message)?,
                     None => return Ok(true),
                 }
@@ -101,13 +126,30 @@ impl Session {
             }
         })
     }
+
+    /// Runs a `COPY … FROM STDIN` with the bytes that `feed` sends.
+    pub fn copy_in(
+        &mut self,
+        sql: &str,
+        feed: impl FnOnce(&mut dyn FnMut(Vec<u8>) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let (runtime, link, explain) = (&self.runtime, &mut self.link, self.explain);
+        let started = runtime.block_on(link.drive(pin!(self.client.copy_in(sql))));
+        let mut sink = pin!(started.map_err(explain)?);
+        feed(&mut |bytes| {
+            let sent = runtime.block_on(link.drive(pin!(sink.send(Bytes::from(bytes)))));
+            sent.map_err(explain)
+        })?;
+        let finished = runtime.block_on(link.drive(pin!(sink.finish())));
+        finished.map(drop).map_err(explain)
+    }
 }
 
 /// The half of a connection that does the I/O.
 ///
 /// It is polled in place when a request has to wait. As a task of its own it would cost a turn of
 /// the scheduler, and a system call, for every few kilobytes.
-pub(super) struct Link {
+pub(crate) struct Link {
     io: Fuse<LocalBoxFuture<'static, DriverResult<()>>>,
     major_version: u32,
 }

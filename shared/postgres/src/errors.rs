@@ -10,7 +10,7 @@ use tokio_postgres::error::DbError;
 
 const RUN_AGAIN: &str = "run it again; if it keeps happening, see the server's log";
 
-pub(super) fn explain(error: tokio_postgres::Error) -> Error {
+pub fn explain(error: tokio_postgres::Error) -> Error {
     if let Some(error) = error.as_db_error() {
         return from_server(error);
     }
@@ -38,13 +38,13 @@ pub(super) fn explain(error: tokio_postgres::Error) -> Error {
     }
 }
 
-pub(super) fn unreachable_server(cause: impl Display) -> Error {
+pub(crate) fn unreachable_server(cause: impl Display) -> Error {
     Error::transient(cause).remedy(
         "check the host and port in the url, that the server is running, and any firewall between",
     )
 }
 
-pub(super) fn lost(cause: impl Display) -> Error {
+pub fn lost(cause: impl Display) -> Error {
     Error::transient(format!("the connection was lost: {cause}")).remedy(RUN_AGAIN)
 }
 
