@@ -82,8 +82,18 @@ fn a_table_may_have_2000_columns() {
     }
     assert_refused("a.xlsx", workbook(2_001), "2,000");
     assert_refused("far.csv", ",".repeat(8 * MIB) + "a\n", "2,000");
+    let wide_row = format!("a,b\n{}x\n", ",".repeat(MIB));
+    let outcome = Project::new().load_capped("a.csv", wide_row);
+    outcome.fails().says(&["far more cells"]);
     let new_keys = (0..100_000).map(|key| format!("{{\"k{key}\":1}}\n"));
     assert_refused("keys.jsonl", String::from_iter(new_keys), "2,000");
+}
+
+#[test]
+fn objects_that_are_too_many_columns_only_together_are_refused() {
+    let inner = Value::from_iter((0..1_000).map(|key| (format!("b{key}"), 1))).to_string();
+    let members = Vec::from_iter((0..1_500).map(|key| format!("\"a{key}\":{inner}")));
+    assert_refused("a.json", format!("{{{}}}", members.join(",")), "2,000");
 }
 
 #[test]

@@ -13,6 +13,10 @@ use sluss_spec::limits;
 use super::Seen;
 use crate::extract::ExtractColumn;
 
+/// Objects that are each within the limit may be far past it together. Only small ones are then kept.
+const CROWD_COLUMNS: usize = 25 * limits::COLUMNS;
+const COLUMNS_IN_A_CROWD: usize = 50;
+
 /// The keys of an object, or of a list's items, in the order in which they were first seen.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fields {
@@ -134,8 +138,15 @@ impl Fields {
     fn prune_below(&mut self) -> (usize, usize) {
         let (mut columns, mut tables) = (0, 0);
         for shape in self.shapes.values_mut() {
-            let object = shape.object.as_mut().map(Self::prune_self);
-            let list = shape.list.as_mut().map(Self::prune_self);
+            let is_crowded = columns > CROWD_COLUMNS || tables > limits::TABLES;
+            let most_columns = if is_crowded {
+                COLUMNS_IN_A_CROWD
+            } else {
+                limits::COLUMNS
+            };
+            let prune = |fields: &mut Self| fields.prune_self(most_columns);
+            let object = shape.object.as_mut().map(prune);
+            let list = shape.list.as_mut().map(prune);
             columns += object.map_or(usize::from(list.is_none()), |(columns, _)| columns);
             tables += object.map_or(0, |(_, tables)| tables);
             tables += list.map_or(0, |(_, tables)| tables + 1);
@@ -143,9 +154,9 @@ impl Fields {
         (columns, tables)
     }
 
-    fn prune_self(&mut self) -> (usize, usize) {
+    fn prune_self(&mut self, most_columns: usize) -> (usize, usize) {
         let (columns, tables) = self.prune_below();
-        if columns > limits::COLUMNS || tables > limits::TABLES {
+        if columns > most_columns || tables > limits::TABLES {
             self.give_up();
             return (0, 0);
         }
@@ -154,6 +165,6 @@ impl Fields {
 
     fn give_up(&mut self) {
         self.is_too_large = true;
-        self.shapes.clear();
+        self.shapes = IndexMap::default();
     }
 }

@@ -8,6 +8,9 @@ use crate::cells::Texts;
 use crate::infer::{Fields, Shape};
 use crate::validate::Stop;
 
+/// A key takes far more memory than text, so keys past the limits are forgotten this often.
+const PRUNE_BYTES: usize = 64 << 10;
+
 pub fn record(parser: &mut Parser, texts: &mut Texts, fields: &mut Fields) -> Result<(), Stop> {
     let peek = parser.jiter.peek()?;
     item(parser, peek, texts, fields)
@@ -29,11 +32,13 @@ fn item(
 
 fn object(parser: &mut Parser, texts: &mut Texts, fields: &mut Fields) -> Result<(), Stop> {
     parser.descend()?;
+    let mut stretch = stretch_of(parser);
     let mut next_key = parser.jiter.known_object()?;
     while let Some(key) = next_key {
         let shape = fields.entry(key);
         let peek = parser.jiter.peek()?;
         value(parser, peek, texts, shape)?;
+        prune_at_intervals(parser, &mut stretch, fields);
         next_key = parser.jiter.next_key()?;
     }
     parser.depth -= 1;
@@ -52,10 +57,12 @@ fn value(
         (Peek::Array, Some(shape)) => {
             let fields = shape.list.get_or_insert_default();
             parser.descend()?;
+            let mut stretch = stretch_of(parser);
             let mut next_item = parser.jiter.known_array()?;
             while let Some(peek) = next_item {
                 item(parser, peek, texts, fields)?;
                 next_item = parser.jiter.array_step()?;
+                prune_at_intervals(parser, &mut stretch, fields);
             }
             parser.depth -= 1;
         }
@@ -65,4 +72,14 @@ fn value(
         }
     }
     Ok(())
+}
+
+fn stretch_of(parser: &Parser) -> usize {
+    (parser.start + parser.jiter.current_index()) / PRUNE_BYTES
+}
+
+fn prune_at_intervals(parser: &Parser, stretch: &mut usize, fields: &mut Fields) {
+    if std::mem::replace(stretch, stretch_of(parser)) != *stretch {
+        fields.prune();
+    }
 }
