@@ -165,6 +165,18 @@ fn items_are_the_records_under_each_normalisation() {
 }
 
 #[test]
+fn each_record_gets_a_row_in_the_table_of_an_ancestors_object() {
+    let project =
+        Project::with_sourcefile(&format!("targetNormalization: LISTS AND OBJECTS\n{ITEMS}"));
+    let file = r#"{"items":[1,2],"meta":{"page":3}}"#;
+    project.load("a.json", file).succeeds();
+    assert_eq!(
+        project.rows("select __parent_row, page from shop.orders__meta order by 1"),
+        json!([[1, 3], [2, 3]]),
+    );
+}
+
+#[test]
 fn an_item_is_known_by_its_own_key_and_its_ancestors() {
     let project = Project::with_sourcefile(
         "

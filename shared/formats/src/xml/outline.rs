@@ -139,35 +139,25 @@ impl Members<'_> {
         let has_repeated = shape.list.is_some() || lists.contains(name);
         let level = level_of(node, shape, &members, has_repeated);
         let is_json = node.is_some_and(|node| node.field.data_type == Some(DataType::Json));
-        for (attribute, shape) in attributes(&members) {
-            let has_node = |attribute: &str| self.has(&format!("{name}__{attribute}"));
-            let attribute_name = short_name(attribute, &members, has_node);
-            let mut key = format!("{name}__{attribute_name}");
-            if !self.is_free(&key) {
-                key = format!("{name}__@{attribute_name}");
-            }
-            let is_beside = match level {
-                Some(Level::List) => false,
-                None if !is_json => true,
-                _ => self.has(&key),
-            };
+        if level != Some(Level::List) {
+            let holds_attributes = level.is_some() || is_json;
+            self.place_beside(name, &members, holds_attributes, &mut outline);
+        }
+        for (attribute, _) in attributes(&members) {
             if self.excludes(&format!("{name}__{}", local(attribute))) {
-                outline
-                    .attributes
-                    .insert(attribute.to_owned(), Slot::Excluded);
-            } else if is_beside {
-                self.add(&key, shape.value.clone());
-                let slot = Slot::Beside(key);
-                outline.attributes.insert(attribute.to_owned(), slot);
+                (outline.attributes).insert(attribute.to_owned(), Slot::Excluded);
             }
         }
         let nodes = node.map_or(&[][..], |node| &node.children);
         let lists = lists_inside(name, node, lists);
         let below = outline.fill(nodes, shape, &members, level == Some(Level::List), &lists);
         outline.is_list = level == Some(Level::List) || has_repeated || lists.contains("");
-        outline.is_object = level == Some(Level::Object)
-            || (level.is_some() || is_json)
-                && below.shapes.keys().any(|key| Some(&**key) != outline.text);
+        let is_more_than_text = below.shapes.len() > usize::from(outline.text.is_some());
+        outline.is_object = match level {
+            Some(Level::Object) => true,
+            Some(Level::List) => is_more_than_text,
+            None => is_json && is_more_than_text,
+        };
         match (self.fields.entry(name), level) {
             (None, _) => {}
             (Some(own), Some(Level::List)) => own.list = Some(below),
@@ -180,6 +170,29 @@ impl Members<'_> {
             }
         }
         outline
+    }
+
+    /// An element that can hold its attributes has only those beside it that the contract has there.
+    fn place_beside(
+        &mut self,
+        element: &str,
+        members: &Fields,
+        holds_attributes: bool,
+        outline: &mut Outline,
+    ) {
+        for (attribute, shape) in attributes(members) {
+            let name = short_name(attribute, members, |name| {
+                self.has(&format!("{element}__{name}"))
+            });
+            let mut key = format!("{element}__{name}");
+            if !self.is_free(&key) {
+                key = format!("{element}__@{name}");
+            }
+            if !holds_attributes || self.has(&key) {
+                self.add(&key, shape.value.clone());
+                (outline.attributes).insert(attribute.to_owned(), Slot::Beside(key));
+            }
+        }
     }
 
     /// A contract may leave out the `@` where no element has the same name.
@@ -195,16 +208,12 @@ impl Members<'_> {
         }
     }
 
-    fn node_of(&self, key: &str) -> Option<usize> {
-        self.keys.find(key)
-    }
-
     fn has(&self, key: &str) -> bool {
-        self.node_of(key).is_some()
+        self.keys.find(key).is_some()
     }
 
     fn excludes(&self, key: &str) -> bool {
-        let node = self.node_of(key);
+        let node = self.keys.find(key);
         node.is_some_and(|node| self.nodes[node].field.exclude_field)
     }
 
@@ -214,7 +223,7 @@ impl Members<'_> {
 
     /// Whether nothing else has the key or its node.
     fn is_free(&self, key: &str) -> bool {
-        let node = self.node_of(key);
+        let node = self.keys.find(key);
         !(self.surveyed.shapes.contains_key(key)
             || self.fields.shapes.contains_key(key)
             || node.is_some() && self.matches.contains(&node))
