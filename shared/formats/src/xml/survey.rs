@@ -10,6 +10,8 @@ use crate::cells::Texts;
 use crate::infer::{Fields, Shape};
 
 const ROOT_KEY: &str = "";
+/// A name takes far more memory than its text, so names past the limits are forgotten this often.
+const PRUNE_NAMES: usize = 8192;
 
 /// The shape of the element that `keys` lead to from the root.
 pub fn shape_at<'a, 'k>(
@@ -57,6 +59,7 @@ pub fn has_children(members: &Fields) -> bool {
 #[derive(Default)]
 pub struct Surveyor {
     key: String,
+    names_read: usize,
     /// For each open element in turn, which of its members it has had.
     has_had: Vec<bool>,
 }
@@ -64,6 +67,7 @@ pub struct Surveyor {
 impl Surveyor {
     pub fn element(&mut self, tape: &Tape, index: usize, texts: &Texts, shape: &mut Shape) {
         let element = &tape.elements[index];
+        self.names_read += 1 + tape.attributes(index).len();
         let text = element.text_in_order();
         if !text.is_null() && texts.get(text).trim_ascii().is_empty() {
             shape.has_been_blank = true;
@@ -86,6 +90,7 @@ impl Surveyor {
             }
         }
         let first = self.has_had.len();
+        let mut stretch = self.stretch();
         for child in tape.children(index) {
             let name = tape.elements[child].name;
             let place = members.shapes.get_index_of(name);
@@ -100,7 +105,14 @@ impl Surveyor {
                 shape.list = Some(shape.object.take().unwrap_or_default());
             }
             self.element(tape, child, texts, shape);
+            if std::mem::replace(&mut stretch, self.stretch()) != stretch {
+                members.prune();
+            }
         }
         self.has_had.truncate(first);
+    }
+
+    fn stretch(&self) -> usize {
+        self.names_read / PRUNE_NAMES
     }
 }
