@@ -61,6 +61,31 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: The route tables of the subnets, for the gateway endpoints.
+  LandingZoneName:
+    Type: String
+    Default: landing
+    AllowedPattern: ^[a-z0-9-]+$
+    Description: In the name of Landing's bucket. Changing it leaves the zone's data behind.
+  RawZoneName:
+    Type: String
+    Default: raw
+    AllowedPattern: ^[a-z0-9-]+$
+    Description: In the name of Raw's bucket. Changing it leaves the zone's data behind.
+  TrustedZoneName:
+    Type: String
+    Default: trusted
+    AllowedPattern: ^[a-z0-9-]+$
+    Description: In the name of Trusted's bucket. Changing it leaves the zone's data behind.
+  ProfileZoneName:
+    Type: String
+    Default: profile
+    AllowedPattern: ^[a-z0-9-]+$
+    Description: In the name of Profile's bucket. Changing it leaves the zone's data behind.
+  PublishedZoneName:
+    Type: String
+    Default: published
+    AllowedPattern: ^[a-z0-9-]+$
+    Description: In the name of Published's bucket. Changing it leaves the zone's data behind.
   KeptKey:
     Type: String
     Default: ""
@@ -100,11 +125,11 @@ Globals:
         HOME: /tmp
         WorkSeconds: !Ref WorkSeconds
         StackName: !Ref AWS::StackName
-        LandingBucket: !Sub ${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
-        RawBucket: !Sub ${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
-        TrustedBucket: !Sub ${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
-        ProfileBucket: !Sub ${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}
-        PublishedBucket: !Sub ${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
+        LandingBucket: !Sub ${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
+        RawBucket: !Sub ${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
+        TrustedBucket: !Sub ${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
+        ProfileBucket: !Sub ${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}
+        PublishedBucket: !Sub ${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}
         StateBucket: !Sub ${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}
         Table: !If [NewData, !Ref Table, !Sub "${AWS::StackName}-metadata"]
         KmsKey: !If [NewData, !GetAtt Key.Arn, !Ref KeptKey]
@@ -186,7 +211,7 @@ Resources:
     # S3 checks that it may write to the queue.
     DependsOn: ArchiveQueuePolicy
     Properties:
-      BucketName: !Sub ${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
+      BucketName: !Sub ${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -235,7 +260,7 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      BucketName: !Sub ${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
+      BucketName: !Sub ${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -273,7 +298,7 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      BucketName: !Sub ${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
+      BucketName: !Sub ${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -311,7 +336,7 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      BucketName: !Sub ${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}
+      BucketName: !Sub ${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -349,7 +374,7 @@ Resources:
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
-      BucketName: !Sub ${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
+      BucketName: !Sub ${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}
       BucketEncryption:
         ServerSideEncryptionConfiguration:
           - BucketKeyEnabled: true
@@ -498,7 +523,7 @@ Resources:
             Condition:
               # By name, because the bucket waits for this policy.
               ArnEquals:
-                aws:SourceArn: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
+                aws:SourceArn: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
               StringEquals:
                 aws:SourceAccount: !Ref AWS::AccountId
 
@@ -579,8 +604,8 @@ Resources:
               - Effect: Allow
                 Action: [s3:GetObject, s3:GetObjectVersion, s3:ListBucket, s3:ListBucketVersions]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}/*
 
   ExportFunction:
     Type: AWS::Serverless::Function
@@ -637,7 +662,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:sluss/${AWS::StackName}/*
               - Effect: Allow
                 Action: [s3:ListBucket, s3:ListBucketVersions]
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
+                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
               # Its own parts, and never a file that somebody has dropped.
               - Effect: Allow
                 Action:
@@ -647,7 +672,7 @@ Resources:
                   - s3:AbortMultipartUpload
                   - s3:DeleteObject
                   - s3:DeleteObjectVersion
-                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}/_sluss/*
+                Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}/_sluss/*
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
@@ -720,13 +745,13 @@ Resources:
                   - s3:DeleteObject
                   - s3:DeleteObjectVersion
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}/*
               - Effect: Allow
                 Action: [s3:GetObject, s3:ListBucket, s3:PutObject, s3:AbortMultipartUpload]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}/*
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource: !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
@@ -781,17 +806,17 @@ Resources:
               - Effect: Allow
                 Action: [s3:GetObject, s3:ListBucket]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}/*
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
 
   PublishFunction:
@@ -848,32 +873,32 @@ Resources:
               - Effect: Allow
                 Action: [s3:GetObject, s3:ListBucket]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}/*
               # Trusted and Profile too, because a rebuild validates deliveries again.
               - Effect: Allow
                 Action: [s3:PutObject, s3:AbortMultipartUpload]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}/*
               # For upkeep and JSON copies. Nothing may delete from Raw.
               - Effect: Allow
                 Action: [s3:DeleteObject, s3:ListBucket]
                 Resource:
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}/*
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}
                   - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}/*
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
-                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}/*
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
+                  - !Sub arn:${AWS::Partition}:s3:::${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}/*
               # The warehouse's url, and its network.
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]
@@ -1036,15 +1061,15 @@ Outputs:
   StackName:
     Value: !Ref AWS::StackName
   LandingBucket:
-    Value: !Sub ${AWS::StackName}-landing-${AWS::AccountId}-${AWS::Region}
+    Value: !Sub ${AWS::StackName}-${LandingZoneName}-${AWS::AccountId}-${AWS::Region}
   RawBucket:
-    Value: !Sub ${AWS::StackName}-raw-${AWS::AccountId}-${AWS::Region}
+    Value: !Sub ${AWS::StackName}-${RawZoneName}-${AWS::AccountId}-${AWS::Region}
   TrustedBucket:
-    Value: !Sub ${AWS::StackName}-trusted-${AWS::AccountId}-${AWS::Region}
+    Value: !Sub ${AWS::StackName}-${TrustedZoneName}-${AWS::AccountId}-${AWS::Region}
   ProfileBucket:
-    Value: !Sub ${AWS::StackName}-profile-${AWS::AccountId}-${AWS::Region}
+    Value: !Sub ${AWS::StackName}-${ProfileZoneName}-${AWS::AccountId}-${AWS::Region}
   PublishedBucket:
-    Value: !Sub ${AWS::StackName}-published-${AWS::AccountId}-${AWS::Region}
+    Value: !Sub ${AWS::StackName}-${PublishedZoneName}-${AWS::AccountId}-${AWS::Region}
   StateBucket:
     Value: !Sub ${AWS::StackName}-state-${AWS::AccountId}-${AWS::Region}
   Table:

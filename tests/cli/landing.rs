@@ -136,6 +136,36 @@ fields:
 }
 
 #[test]
+fn a_named_part_reaches_each_record_of_a_split_document() {
+    let split = "fields: [{ fieldKey: order, level: LIST, useForSplittingRecords: true }]";
+    let xml = "<all><order><id>1</id></order><order><id>2</id></order></all>";
+    let json = r#"{"order":[{"id":1},{"id":2}]}"#;
+    for (name, document) in [("sales_may.xml", xml), ("sales_may.json", json)] {
+        for normalization in ["LISTS", "NONE"] {
+            let project = Project::with_sourcefile(&format!(
+                "filenamePattern: 'sales_{{month}}'\ntargetNormalization: {normalization}\n{split}"
+            ));
+            project.load(name, document).succeeds();
+            let rows = project.rows("select id, month from shop.orders order by id");
+            assert_eq!(rows, json!([[1, "may"], [2, "may"]]), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_named_part_says_which_rows_a_file_replaces() {
+    let project = Project::with_sourcefile(
+        "filenamePattern: 'sales_{month}'\ntargetMethod: OVERWRITE\nreplaceBy: [month]",
+    );
+    for (month, id) in [("01", 1), ("02", 2), ("01", 3)] {
+        let name = format!("sales_2027-{month}.csv");
+        project.load(&name, format!("id\n{id}\n")).succeeds();
+    }
+    project.load("other.csv", "id\n4\n").fails();
+    assert_eq!(project.orders(), json!([[2, "2027-02"], [3, "2027-01"]]));
+}
+
+#[test]
 fn a_records_own_value_stands_also_when_its_key_is_first_seen_late() {
     let project = Project::with_sourcefile("filenamePattern: 'sales_{month}'");
     let early = SAMPLE_BYTES / 8;

@@ -8,17 +8,17 @@ use crate::stack::Stack;
 use crate::support::{Project, text};
 
 const NO_TIME: &str = "--parameter WorkSeconds=0 --parameter MaximumConcurrency=2";
-const GIGABYTE_IN_KILOBYTES: u64 = 1_000_000;
 
 #[track_caller]
-fn assert_each_row_once(stack: &Stack, rows: u64) {
+pub fn assert_each_row_once(stack: &Stack, rows: u64) {
     let counted =
         stack.rows("select count(*), count(distinct id), min(id), max(id) from shop.orders");
     assert_eq!(counted, json!([[rows, rows, 1, rows]]));
 }
 
+/// No function's process has ever held as much as `most_bytes`.
 #[track_caller]
-fn assert_resumed_in_little_memory(stack: &Stack, activities: &[&str]) {
+fn assert_resumed_in_little_memory(stack: &Stack, activities: &[&str], most_bytes: u64) {
     let log = stack.log();
     for activity in activities {
         let is_of_it = |line: &&serde_json::Value| text(&line["message"]).contains(activity);
@@ -29,7 +29,7 @@ fn assert_resumed_in_little_memory(stack: &Stack, activities: &[&str]) {
         .iter()
         .filter_map(|line| line["PeakMemory"].as_u64())
         .max();
-    assert!(peak.unwrap() < GIGABYTE_IN_KILOBYTES, "{peak:?}");
+    assert!(peak.unwrap() << 10 < most_bytes, "{peak:?} kB");
 }
 
 #[test]
@@ -43,40 +43,28 @@ fn a_file_goes_through_many_invocations_with_every_row_once() {
     stack.await_rows(&["shop.orders"], ROWS);
     assert_each_row_once(&stack, ROWS);
     assert!(stack.raw("shop/orders/").concat() == file.as_bytes());
-    assert_resumed_in_little_memory(&stack, &["to Raw", "to Trusted"]);
+    assert_resumed_in_little_memory(&stack, &["to Raw", "to Trusted"], file.len() as u64 * 3 / 4);
     stack.await_empty_landing("");
 }
 
 #[test]
 fn an_export_fans_out_over_many_invocations_with_every_row_once() {
     const ROWS: u64 = 12_000;
+    const ROW_BYTES: u64 = 25_000;
     let project = Project::new();
     project.database().run(&format!(
         "create table orders (id int primary key, note text);
-         insert into orders select n, repeat('x', 300) from generate_series(1, {ROWS}) n;
+         insert into orders select n, n || repeat('x', {ROW_BYTES}) from generate_series(1, {ROWS}) n;
          analyze orders;"
     ));
     let stack = Stack::deploy(project, NO_TIME);
     stack.sluss("run").succeeds();
 
     assert_each_row_once(&stack, ROWS);
-    assert_resumed_in_little_memory(&stack, &["to Landing", "to Trusted"]);
+    assert_resumed_in_little_memory(
+        &stack,
+        &["to Landing", "to Trusted"],
+        ROWS * ROW_BYTES * 2 / 3,
+    );
     stack.await_empty_landing("");
-}
-#[test]
-fn rows_of_200_kilobytes_load_twice_in_little_memory() {
-    const ROWS: u64 = 300;
-    let stack = Stack::deploy(Project::new(), "--parameter MaximumConcurrency=2");
-    for (name, last) in [("a.csv", ROWS), ("b.csv", ROWS * 2)] {
-        let mut file = "id,text\n".to_owned();
-        for id in last - ROWS + 1..=last {
-            writeln!(file, "{id},{}", format!("{id:<10}").repeat(20_000)).unwrap();
-        }
-        stack.drop_file(&format!("shop/orders/{name}"), file);
-        stack.await_rows(&["shop.orders"], last);
-    }
-    assert_each_row_once(&stack, ROWS * 2);
-    let texts = "select min(length(text)), bool_and(text[:10]::int = id) from shop.orders";
-    assert_eq!(stack.rows(texts), json!([[200_000, true]]));
-    assert_resumed_in_little_memory(&stack, &[]);
 }

@@ -1,8 +1,12 @@
 //! `sluss deploy` and `sluss destroy`: plans, failures and secrets.
 
+use std::net::TcpListener;
+use std::thread;
+
 use serde_json::{Value, json};
 use sluss_platform::aws::Aws;
 
+use crate::http::Request;
 use crate::stack::call;
 use crate::support::{Outcome, Project, variable};
 
@@ -182,4 +186,38 @@ fn what_is_missing_or_mistyped_gets_a_remedy() {
             .refuses_to_start()
             .says(&["leave out --stack"]);
     }
+}
+
+/// The emulator takes every address as confirmed, so SNS's answer is the documented one.
+#[test]
+fn an_address_that_has_not_confirmed_its_alarms_is_shown() {
+    let sns = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", sns.local_addr().unwrap());
+    thread::spawn(move || {
+        let member = |arn, address| {
+            format!(
+                "<member><SubscriptionArn>{arn}</SubscriptionArn><Endpoint>{address}</Endpoint></member>"
+            )
+        };
+        let members = member("PendingConfirmation", "ann@example.com")
+            + &member(
+                "arn:aws:sns:us-east-1:000000000000:alarms:1",
+                "bo@example.com",
+            );
+        let body = format!(
+            "<ListSubscriptionsByTopicResponse><ListSubscriptionsByTopicResult>\
+             <Subscriptions>{members}</Subscriptions>\
+             </ListSubscriptionsByTopicResult></ListSubscriptionsByTopicResponse>"
+        );
+        let request = Request::read(sns.accept().unwrap().0).unwrap();
+        request.answer("200 OK", &[], &body);
+    });
+    let project = undeployed(&format!("mail-{:x}", fastrand::u32(..)));
+    let mut deploy = project.command("deploy --yes --parameter AlarmEmail=ann@example.com");
+    let outcome = Outcome::of(deploy.env("AWS_ENDPOINT_URL_SNS", endpoint)).succeeds();
+    outcome
+        .says(&["ann@example.com gets no alarms"])
+        .never_shows("bo@");
+    let again = project.sluss("deploy --yes").succeeds();
+    again.never_shows("not checked");
 }

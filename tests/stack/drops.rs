@@ -29,6 +29,40 @@ fn dropped_files_give_the_tables_of_a_local_run_and_pyiceberg_reads_them() {
 }
 
 #[test]
+fn an_unmatched_file_waits_in_raw_until_a_pattern_matches_it() {
+    let stack = Stack::deploy(Project::new(), "");
+    stack.drop_file("in/sales_2027-01.csv", "id\n1\n");
+    stack.await_that("status shows the file", || {
+        let status = stack.sluss("status").stderr;
+        status.contains("(in/sales_2027-01.csv) is unmatched")
+    });
+    stack.await_empty_landing("");
+    assert_eq!(stack.raw("sluss/unmatched/"), [b"id\n1\n"]);
+
+    stack.sourcefile(
+        "filenamePattern: sales_{month}
+rawZonePath: sales/[YYYY]
+trustedZonePath: sales/[YYYY]
+enableEncryption: true",
+    );
+    stack.sluss("apply --yes").succeeds();
+    stack.sluss("replay shop.orders").succeeds();
+    stack.drop_file("in/sales_2027-02.csv", "id\n2\n");
+    stack.await_rows(&["shop.orders"], 2);
+    assert_eq!(stack.orders(), json!([[1, "2027-01"], [2, "2027-02"]]));
+    assert_eq!(stack.raw("sales/"), [b"id\n2\n"]);
+
+    for bucket in ["Raw", "Trusted", "Profile", "Published", "State"] {
+        let keys = stack.encryption_keys(&format!("{bucket}Bucket"));
+        assert_eq!(
+            keys,
+            [Some(stack.output("KmsKey").to_owned())].into(),
+            "{bucket}"
+        );
+    }
+}
+
+#[test]
 fn a_key_is_decoded_once() {
     let stack = &*SHARED;
     stack.drop_file("keys/odd/year=2027/å b+c%20.csv", "id\n1\n");

@@ -1,6 +1,8 @@
 //! Events that are lost, repeated, out of order or broken.
 
 use std::sync::LazyLock;
+use std::thread::sleep;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -9,7 +11,7 @@ use crate::support::{Project, pick};
 
 /// It gets only the events that a test writes.
 static UNNOTIFIED: LazyLock<Stack> = LazyLock::new(|| {
-    let stack = Stack::deploy(Project::new(), "");
+    let stack = Stack::deploy(Project::with_sourcefile("targetMethod: OVERWRITE"), "");
     stack.stop_notifications();
     stack
 });
@@ -66,6 +68,24 @@ fn a_key_written_twice_is_archived_in_order_whatever_the_order_of_its_events() {
     assert_eq!(stack.table("events.twice"), json!([[1], [2]]));
     assert_eq!(stack.raw("events/twice/"), contents.map(str::as_bytes));
     assert_eq!(stack.report("trace events.twice").len(), 2);
+}
+
+#[test]
+fn the_last_file_written_overwrites_whatever_the_order_of_events() {
+    let stack = &*UNNOTIFIED;
+    let events = [("shop/orders/b.csv", 1), ("orders_a.csv", 2)].map(|(key, id)| {
+        // S3 dates a write to the second.
+        sleep(Duration::from_secs(1));
+        created(stack, key, &stack.drop_file(key, format!("id\n{id}\n")))
+    });
+    for event in events.iter().rev() {
+        assert!(failed_of(stack, &[event]).is_empty());
+    }
+    stack.await_that("both files have settled", || {
+        let is_settled = |state: &String| state == "published" || state == "superseded";
+        stack.states().iter().all(is_settled)
+    });
+    assert_eq!(stack.orders(), json!([[2]]));
 }
 
 #[test]

@@ -13,8 +13,13 @@ mod drops;
 mod events;
 mod exports;
 mod functions;
+mod http;
+mod kills;
+mod lambda;
+mod memory;
 mod merges;
 mod redeploys;
+mod relay;
 mod stack;
 #[expect(dead_code, unused_imports, reason = "the binary's tests use the rest")]
 #[path = "../cli/support/mod.rs"]

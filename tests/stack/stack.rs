@@ -1,6 +1,6 @@
 //! A deployed stack, and what its users can do to it without `sluss`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Deref;
 use std::process::Command;
@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use aws_sdk_s3::types::NotificationConfiguration;
+use aws_sdk_s3::types::{NotificationConfiguration, Object};
 use serde_json::{Value, json};
-use sluss_platform::aws::Aws;
+use sluss_platform::Platform;
+use sluss_platform::aws::{Aws, Resources};
 
 use crate::support::{Outcome, Project, gunzip, text, variable};
 
@@ -26,8 +27,9 @@ pub static SHARED: LazyLock<Stack> = LazyLock::new(|| Stack::deploy(example(), "
 pub struct Stack {
     pub name: String,
     project: Project,
-    outputs: BTreeMap<String, String>,
-    aws: Aws,
+    pub outputs: BTreeMap<String, String>,
+    pub parameters: BTreeMap<String, String>,
+    pub aws: Aws,
 }
 
 /// Commands act on the stack.
@@ -60,20 +62,35 @@ impl Stack {
         let aws = Aws::connect(None).unwrap();
         let cloudformation = aws_sdk_cloudformation::Client::new(aws.config());
         let described = aws.block_on(cloudformation.describe_stacks().stack_name(&name).send());
-        let outputs = described.unwrap().stacks.unwrap().remove(0).outputs;
-        let outputs = (outputs.unwrap().into_iter())
+        let described = described.unwrap().stacks.unwrap().remove(0);
+        let parameters = (described.parameters.unwrap().into_iter())
+            .map(|one| {
+                (
+                    one.parameter_key.unwrap(),
+                    one.parameter_value.unwrap_or_default(),
+                )
+            })
+            .collect();
+        let outputs = (described.outputs.unwrap().into_iter())
             .map(|output| (output.output_key.unwrap(), output.output_value.unwrap()))
             .collect();
         Self {
             name,
             project,
             outputs,
+            parameters,
             aws,
         }
     }
 
     pub fn output(&self, name: &str) -> &str {
         &self.outputs[name]
+    }
+
+    /// The ports, as a function has them.
+    pub fn platform(&self) -> Platform {
+        let resources = Resources::from_lookup(|name| self.outputs.get(name).cloned());
+        self.aws.platform(&resources.unwrap()).unwrap()
     }
 
     /// Returns the object's version.
@@ -118,16 +135,32 @@ impl Stack {
         self.aws.block_on(list.send()).unwrap().contents().len()
     }
 
+    /// The KMS keys that a bucket's objects are under.
+    pub fn encryption_keys(&self, bucket: &str) -> BTreeSet<Option<String>> {
+        let (s3, bucket) = (self.aws.s3(), self.output(bucket));
+        let listed = self
+            .aws
+            .block_on(s3.list_objects_v2().bucket(bucket).send());
+        let key_of = |object: &Object| {
+            let head = s3.head_object().bucket(bucket).key(object.key().unwrap());
+            self.aws.block_on(head.send()).unwrap().ssekms_key_id
+        };
+        listed.unwrap().contents().iter().map(key_of).collect()
+    }
+
     /// Waits until no version of any file is left under a prefix.
     #[track_caller]
     pub fn await_empty_landing(&self, prefix: &str) {
-        self.await_that(&format!("Landing has nothing under {prefix}"), || {
-            let list = (self.aws.s3().list_object_versions())
-                .bucket(self.output("LandingBucket"))
-                .prefix(prefix);
-            let listed = self.aws.block_on(list.send()).unwrap();
-            listed.versions().is_empty() && listed.delete_markers().is_empty()
-        });
+        let what = format!("Landing has nothing under {prefix}");
+        self.await_that(&what, || self.landing_is_empty(prefix));
+    }
+
+    pub fn landing_is_empty(&self, prefix: &str) -> bool {
+        let list = (self.aws.s3().list_object_versions())
+            .bucket(self.output("LandingBucket"))
+            .prefix(prefix);
+        let listed = self.aws.block_on(list.send()).unwrap();
+        listed.versions().is_empty() && listed.delete_markers().is_empty()
     }
 
     /// Waits until each of the tables has at least so many rows.

@@ -10,6 +10,7 @@ mod quotas;
 mod secrets;
 mod subscriptions;
 mod template;
+mod zones;
 
 use sluss_api::{Definitions, Plan, Project, Rules};
 use sluss_spec::Result;
@@ -55,6 +56,7 @@ pub fn deploy(place: &Place, options: &Deploy) -> Result<()> {
         Standing::Absent => (None, Plan::first(&files)),
     };
     let parameters = parameters::complete(&account, given, running.as_ref())?;
+    zones::check(&account, &parameters, running.as_ref())?;
     quotas::check(&account, &artifacts, &parameters)?;
     let template_url = artifacts.upload(&account, bars)?;
     let changes = ChangeSet::create(&account, &template_url, &parameters, running.is_none())?;

@@ -9,7 +9,7 @@ use sluss_spec::text::nearest;
 use sluss_spec::{Error, Result};
 
 use super::account::parameter;
-use super::{Account, template};
+use super::{Account, template, zones};
 use crate::output::say;
 
 pub type Parameters = BTreeMap<String, String>;
@@ -18,7 +18,7 @@ pub const KEPT_KEY: &str = "KeptKey";
 
 /// Those of `sluss.yaml`, and over them each `KEY=VALUE`.
 pub fn given(settings: &Settings, stack: &str, pairs: &[String]) -> Result<Parameters> {
-    let mut given = Parameters::new();
+    let mut given = zones::named_in(settings);
     if let Some(network) = settings
         .stacks
         .get(stack)
@@ -79,31 +79,10 @@ pub fn complete(
 
 /// The key of the buckets that a destroyed stack has left, if there are any.
 fn kept_key(account: &Account) -> Result<Option<String>> {
-    let Account {
-        stack_name,
-        id,
-        region,
-        ..
-    } = account;
-    let bucket = format!("{stack_name}-state-{id}-{region}");
-    let head = account.aws.s3().head_bucket().bucket(&bucket);
-    match account.aws.block_on(head.expected_bucket_owner(id).send()) {
-        Ok(_) => {}
-        Err(error)
-            if error
-                .as_service_error()
-                .is_some_and(|error| error.is_not_found()) =>
-        {
-            return Ok(None);
-        }
-        Err(error) => {
-            return Err(describe(
-                &format!("looking for kept data in {bucket}"),
-                error,
-            ));
-        }
+    if !zones::has_bucket(account, "state")? {
+        return Ok(None);
     }
-    let alias = format!("alias/sluss/{stack_name}");
+    let alias = format!("alias/sluss/{}", account.stack_name);
     let request = aws_sdk_kms::Client::new(account.aws.config())
         .describe_key()
         .key_id(&alias);

@@ -77,7 +77,7 @@ impl Project {
     /// Drops one delivery, also a published one, or all that are held or have failed.
     pub fn skip(&self, source: &SourceId, delivery: Option<DeliveryId>) -> Result<Outcome> {
         let ids = self.chosen(source, delivery, |state| {
-            matches!(state, DeliveryState::Held | DeliveryState::Failed)
+            state.needs_attention() && state != DeliveryState::Waiting
         })?;
         let told = self.with_waiting(source, &ids)?;
         let mut withdraws = false;

@@ -100,13 +100,13 @@ impl Session {
         self.runtime.block_on(self.link.drive(request))
     }
 
-    /// Hands over each message of a `COPY … TO STDOUT`. Returns whether it ended before the
-    /// deadline. If not, the session can only be dropped.
+    /// Hands over each message of a `COPY … TO STDOUT` for as long as `take` wants more. Returns
+    /// whether it ended before that or the deadline. If not, the session can only be dropped.
     pub fn copy(
         &mut self,
         sql: &str,
         deadline: Deadline,
-        mut take: impl FnMut(&[u8]) -> Result<()>,
+        mut take: impl FnMut(&[u8]) -> Result<bool>,
     ) -> Result<bool> {
         let copy = async {
             let started = self.link.drive(pin!(self.client.copy_out(sql))).await;
@@ -114,7 +114,8 @@ impl Session {
             loop {
                 let next = pin!(messages.next().map(Option::transpose));
                 match self.link.drive(next).await.map_err(self.explain)? {
-                    Some(message) => take(&message)?,
+                    Some(message) if take(&message)? => {}
+                    Some(_) => return Ok(false),
                     None => return Ok(true),
                 }
             }

@@ -93,7 +93,7 @@ pub(super) fn read(
                 &range.through
             },
         );
-        copy(session, table, &page, writer, Deadline::NONE, || None)?;
+        copy(session, table, &page, writer, Deadline::NONE, |_| Ok(true))?;
         if last.is_none() {
             return Ok(true);
         }

@@ -3,6 +3,7 @@
 mod catalog;
 mod decode;
 mod keys;
+mod pace;
 mod ranges;
 mod snapshot;
 mod types;

@@ -11,6 +11,7 @@ use sluss_spec::{Context, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::decode::CopyDecoder;
+use super::pace::Pace;
 use super::snapshot::{self, Table};
 use crate::ExportJob;
 use crate::parts::{Parts, RangeWriter, WrittenRange};
@@ -19,7 +20,7 @@ use crate::parts::{Parts, RangeWriter, WrittenRange};
 const LEAST_PAGES: i64 = 1024;
 const PAGES: &str = "SELECT pg_relation_size($1::oid) / current_setting('block_size')::int8";
 
-/// `None` if the deadline comes first.
+/// `None` if the deadline comes first, or is sure to.
 pub(super) fn read(
     leader: &mut Session,
     table: &Table,
@@ -42,6 +43,7 @@ pub(super) fn read(
         next: AtomicUsize::new(0),
         failure: OnceLock::new(),
         deadline,
+        pace: Pace::start(table.rows_to_resume(), deadline),
         is_out_of_time: AtomicBool::new(deadline.has_passed()),
     };
     let written = match work.filters.len() {
@@ -75,6 +77,7 @@ struct Work<'a> {
     /// The first error, which stops every session.
     failure: OnceLock<Error>,
     deadline: Deadline,
+    pace: Pace,
     is_out_of_time: AtomicBool,
 }
 
@@ -130,27 +133,31 @@ impl Work<'_> {
         filter: &str,
     ) -> Result<Option<WrittenRange>> {
         let mut writer = self.parts.range(range);
+        let goes_on = |rows| match self.failure.get() {
+            Some(error) => Err(error.clone()),
+            None => Ok(!self.is_out_of_time.load(Ordering::Relaxed) && self.pace.keeps_up(rows)),
+        };
         let has_ended = copy(
             session,
             self.table,
             filter,
             &mut writer,
             self.deadline,
-            || self.failure.get().cloned(),
+            goes_on,
         )?;
         has_ended.then(|| writer.finish()).transpose()
     }
 }
 
-/// Writes the rows that `filter` selects, unless `failure` gives a reason to stop. Returns whether
-/// they ended before the deadline.
+/// Writes the rows that `filter` selects, while `goes_on`, which is told each batch's rows. Returns
+/// whether they ended before that or the deadline.
 pub(super) fn copy(
     session: &mut Session,
     table: &Table,
     filter: &str,
     writer: &mut RangeWriter,
     deadline: Deadline,
-    failure: impl Fn() -> Option<Error>,
+    goes_on: impl Fn(usize) -> Result<bool>,
 ) -> Result<bool> {
     let sql = format!("COPY ({}) TO STDOUT (FORMAT binary)", table.select(filter));
     let columns = table.columns.iter();
@@ -159,9 +166,13 @@ pub(super) fn copy(
     let has_ended = session.copy(&sql, deadline, |message| {
         decoder.push(message)?;
         if !decoder.is_full() {
-            return Ok(());
+            return Ok(true);
         }
-        failure().map_or_else(|| writer.write(decoder.take_batch()?), Err)
+        let batch = decoder.take_batch()?;
+        if !goes_on(batch.rows)? {
+            return Ok(false);
+        }
+        writer.write(batch).map(|()| true)
     })?;
     if has_ended {
         table.confirm_name(session)?;

@@ -55,6 +55,12 @@ impl Table {
         }
     }
 
+    /// About how many rows the export has, if that is known and it can be read by key instead.
+    pub fn rows_to_resume(&self) -> Option<u64> {
+        let has_key = (self.columns.iter()).any(|column| column.extract.key_order > 0);
+        (has_key && self.condition.is_none()).then_some(self.relation.estimated_rows)
+    }
+
     fn select_all(&self) -> String {
         let expressions: Vec<_> = (self.columns.iter())
             .map(|column| column.reading.expression.as_str())

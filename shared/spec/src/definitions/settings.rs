@@ -14,19 +14,19 @@ pub struct Settings {
     /// The IANA time zone in which schedules run and times are shown.
     #[schemars(extend("format" = "timeZone"))]
     pub time_zone: String,
-    /// The name of Landing's folder.
+    /// The name of Landing's folder, and part of its bucket's.
     #[schemars(extend("format" = "zoneName"))]
     pub landing_zone_name: String,
-    /// The name of Raw's folder.
+    /// The name of Raw's folder, and part of its bucket's.
     #[schemars(extend("format" = "zoneName"))]
     pub raw_zone_name: String,
-    /// The name of Trusted's folder.
+    /// The name of Trusted's folder, and part of its bucket's.
     #[schemars(extend("format" = "zoneName"))]
     pub trusted_zone_name: String,
-    /// The name of Profile's folder.
+    /// The name of Profile's folder, and part of its bucket's.
     #[schemars(extend("format" = "zoneName"))]
     pub profile_zone_name: String,
-    /// The name of Published's folder.
+    /// The name of Published's folder, and part of its bucket's.
     #[schemars(extend("format" = "zoneName"))]
     pub published_zone_name: String,
     /// Values for `${var:NAME}` in definitions.

@@ -58,13 +58,14 @@ impl S3Object {
             .and_then(|time| Timestamp::from_second(time.secs()).ok())
             .ok_or_else(|| Error::internal(format!("S3 gave no time for {at}")))?;
         // If the connection drops here, the first read fetches these bytes again.
-        let head = objects.wait(answer.body.collect());
+        let is_bounded = answer.content_range.is_some() || bytes <= HEAD_BYTES;
+        let head = is_bounded.then(|| objects.wait(answer.body.collect()).ok());
         Ok(Self {
             info: address.written(answer.version_id, bytes),
             written_at,
             bucket: address.bucket,
             etag: answer.e_tag,
-            head: head.map(|head| head.into_bytes()).unwrap_or_default(),
+            head: (head.flatten().map(|head| head.into_bytes())).unwrap_or_default(),
             objects,
         })
     }
@@ -85,16 +86,19 @@ impl S3Object {
         })
     }
 
-    fn request(&self, range: Range<u64>) -> Result<ByteStream> {
+    /// The answer, and where in the object it starts. HTTP lets a server send the whole object
+    /// instead of a range, as MiniStack does for a version.
+    fn request(&self, range: Range<u64>) -> Result<(ByteStream, u64)> {
         let at = &self.info.at;
         let request = (self.objects.s3().get_object())
             .bucket(&self.bucket)
             .key(&at.key)
             .set_version_id(at.version.clone())
             .set_if_match(self.etag.clone())
-            .range(header(range));
+            .range(header(range.clone()));
         match self.objects.wait(request.send()) {
-            Ok(answer) => Ok(answer.body),
+            Ok(answer) if answer.content_range.is_some() => Ok((answer.body, range.start)),
+            Ok(answer) => Ok((answer.body, 0)),
             Err(error) if status(&error) == Some(PRECONDITION_FAILED) => Err(Error::not_found(
                 format!("{at} was replaced while it was being read"),
             )),
@@ -133,22 +137,26 @@ struct Download {
     /// Fetched, and not yet read.
     chunk: Bytes,
     unfetched: Range<u64>,
-    body: Option<ByteStream>,
+    /// With the place of its next byte.
+    body: Option<(ByteStream, u64)>,
 }
 
 impl Download {
     fn fetch(&mut self) -> Result<Bytes> {
         let mut cause = String::new();
         for _ in 0..TRIES {
-            let mut body = match self.body.take() {
+            let (mut body, start) = match self.body.take() {
                 Some(body) => body,
                 None => self.object.request(self.unfetched.clone())?,
             };
             cause = match self.object.objects.wait(body.next()) {
                 Some(Ok(chunk)) => {
-                    self.unfetched.start += chunk.len() as u64;
-                    self.body = Some(body);
-                    return Ok(chunk);
+                    let end = start + chunk.len() as u64;
+                    let in_chunk = |place: u64| (place.clamp(start, end) - start) as usize;
+                    let wanted = in_chunk(self.unfetched.start)..in_chunk(self.unfetched.end);
+                    self.unfetched.start += wanted.len() as u64;
+                    self.body = Some((body, end));
+                    return Ok(chunk.slice(wanted));
                 }
                 Some(Err(error)) => root_cause(&error),
                 None => "the answer ended early".to_owned(),

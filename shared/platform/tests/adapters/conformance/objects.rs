@@ -6,6 +6,7 @@ use std::{fs, iter, thread};
 use jiff::Timestamp;
 use sluss_platform::{Message, Objects, Queue, RESERVED_PREFIX, Stage};
 use sluss_spec::ErrorKind::NotFound;
+use sluss_spec::records::Location;
 use sluss_spec::records::Zone::{self, Landing, Profile, Published, Raw, Trusted};
 
 use super::{failure, race};
@@ -14,7 +15,13 @@ use super::{failure, race};
 pub fn suite(objects: &dyn Objects, queue: &dyn Queue, scratch: &Path) {
     landing_raises_events(objects, queue);
     an_object_appears_only_when_finished(objects);
-    a_large_object_is_read_in_any_way(objects, scratch);
+    // Landing's are read by version.
+    for at in [
+        Raw.at("large"),
+        Landing.at(format!("{RESERVED_PREFIX}large")),
+    ] {
+        a_large_object_is_read_in_any_way(objects, &at, scratch);
+    }
     a_write_is_dated(objects);
     keys_hold_any_text(objects);
     a_list_is_ordered_and_cut_at_any_prefix(objects);
@@ -89,9 +96,9 @@ fn an_object_appears_only_when_finished(objects: &dyn Objects) {
     assert_eq!(keys(objects, Raw, "whole"), ["whole/a"]);
 }
 
-fn a_large_object_is_read_in_any_way(objects: &dyn Objects, scratch: &Path) {
+fn a_large_object_is_read_in_any_way(objects: &dyn Objects, at: &Location, scratch: &Path) {
     let bytes = (0..251).collect::<Vec<u8>>().repeat(150_000);
-    let info = objects.put(&Raw.at("large"), &bytes).unwrap();
+    let info = objects.put(at, &bytes).unwrap();
     assert_eq!(info.bytes, bytes.len() as u64);
     let object = objects.open(&info.at).unwrap();
     assert_eq!(object.info(), &info);
