@@ -87,7 +87,7 @@ impl<'a> Listings<'a> {
                 or_null(accepted, number),
                 or_null(counts.map(|counts| counts.rejected), number),
                 number(
-                    accepted
+                    (counts.map(|counts| counts.published()))
                         .filter(|_| delivery.state == DeliveryState::Published)
                         .unwrap_or(0),
                 ),

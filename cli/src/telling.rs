@@ -114,8 +114,13 @@ fn summary(delivery: &Delivery) -> String {
     else {
         return note(delivery).unwrap_or_else(|| delivery.state.to_string());
     };
-    let mut summary = format!("{} published", count(counts.accepted(), "row"));
-    if counts.tables.len() > 1 {
+    let mut summary = format!("{} published", count(counts.published(), "row"));
+    if counts.left_out > 0 {
+        summary += &format!(
+            "; {} unchanged, outdated or deleted",
+            thousands(counts.left_out)
+        );
+    } else if counts.tables.len() > 1 {
         let rows: u64 = counts.tables.values().skip(1).sum();
         summary += &format!(
             ", and {} in {}",

@@ -25,7 +25,14 @@ fn the_latest_version_stands_and_other_engines_see_the_same() {
     let project = keyed("upsert", "", "");
     project.load("a.csv", csv(0..100, "a")).succeeds();
     project.load("b.csv", csv(95..103, "b")).succeeds();
-    project.load("c.csv", "id,v\n0,x\n102,y\n0,c\n").succeeds();
+    project
+        .load("c.csv", "id,v\n0,x\n102,y\n0,c\n")
+        .succeeds()
+        .prints(&["2 rows published; 1 unchanged, outdated"]);
+    assert_eq!(
+        project.trace(&["accepted", "published"]),
+        json!([[100, 100], [8, 8], [3, 2]])
+    );
     let counted = "select v, count(*), min(id), max(id) from shop.orders group by v order by v";
     let expected = json!([
         ["a", 94, 1, 94],

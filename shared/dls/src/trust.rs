@@ -140,6 +140,7 @@ pub fn trust(
     let counts = Counts {
         read: validated.read,
         rejected: validated.rejected,
+        left_out: 0,
         tables: validated
             .tables
             .iter()

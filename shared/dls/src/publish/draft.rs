@@ -144,7 +144,7 @@ impl Draft {
 
     /// A table that the contract no longer has is dropped. The rejects' is made at the first reject.
     pub fn write(
-        self,
+        &self,
         shelves: &Shelves,
         before: &TableSet,
         extent: Extent,
@@ -154,7 +154,7 @@ impl Draft {
     }
 
     fn write_as(
-        self,
+        &self,
         is_compaction: bool,
         shelves: &Shelves,
         before: &TableSet,
@@ -185,7 +185,7 @@ impl Draft {
         Ok(TableSet {
             tables,
             needs_compaction: self.needs_compaction(),
-            versions: self.versions,
+            versions: self.versions.clone(),
             ..before.clone()
         })
     }

@@ -109,6 +109,9 @@ impl Group {
         matching: Option<&Matching>,
         draft: &Draft,
     ) -> Result<Vec<Merge>> {
+        if self.verdict.is_some() {
+            return Ok(Vec::new());
+        }
         let Some(matching) = matching else {
             let mut verdict = Verdict::default();
             if job.terms.method == TargetMethod::Append
@@ -142,9 +145,9 @@ impl Group {
         Ok((0..of).map(share).collect())
     }
 
-    /// Children go where their parents go. Returns how many rows the deletes have removed.
-    pub fn apply(mut self, shelves: &Shelves, draft: &mut Draft) -> Result<u64> {
-        let verdict = self.verdict.take().unwrap_or_default();
+    /// Children go where their parents go.
+    pub fn apply(&mut self, shelves: &Shelves, draft: &mut Draft) -> Result<Verdict> {
+        let mut verdict = self.verdict.take().unwrap_or_default();
         let mut removed: Vec<RowSet> = Vec::new();
         for (index, layout) in shelves.layouts.iter().enumerate() {
             let doomed = match layout.parent {
@@ -155,9 +158,9 @@ impl Group {
             files.extend(self.files_of(index));
             removed.push(shelves.of(&layout.table).remove(files, doomed)?);
         }
-        draft.versions.extend(verdict.remembered);
-        draft.rejects.extend(self.rejects);
-        Ok(verdict.deleted)
+        draft.versions.append(&mut verdict.remembered);
+        draft.rejects.append(&mut self.rejects);
+        Ok(verdict)
     }
 
     fn files_of(&self, table: usize) -> Vec<LiveFile> {

@@ -53,8 +53,8 @@ pub enum Published {
         /// Without the contract's location, which is the caller's to set.
         tables: Box<TableSet>,
         contract: Contract,
-        /// Those that have been validated again.
-        revalidated: Vec<Delivery>,
+        /// The deliveries whose counts or Trusted files have changed.
+        recounted: Vec<Delivery>,
     },
     /// Validating a delivery again gave a contract that the tables' old files cannot follow.
     Outgrown(Contract),
@@ -121,82 +121,100 @@ pub fn publish(
     let Stage::Whole(mut at) = from.0 else {
         return Err(Error::internal("a share was taken for the whole"));
     };
-    let Publish { terms, before, .. } = *job;
-    let mut pace = Pace::new(terms);
-    let paused = |at| Ok(Flow::Paused(Publication(Stage::Whole(at))));
-    if !revalidate(platform, terms, &mut at.revalidation, &mut pace)? {
-        return paused(at);
-    }
-    let contract = at.revalidation.contract.clone();
-    let deliveries = at.revalidation.deliveries();
-    let matching = match deliveries.is_empty() {
-        true => None,
-        false => matching(&contract, terms.sourcefile, terms.method)?,
-    };
-    let is_continued = continues(matching.as_ref(), before.matching.as_ref());
-    if job.extent == Extent::Add && (contract.generation != before.generation || !is_continued) {
-        return Ok(Flow::Done(Published::Outgrown(contract)));
-    }
-
-    let source = terms.sourcefile.source();
-    let shelves = Shelves::new(platform, &source, &contract, terms.deadline);
-    let mut draft = match at.draft.take() {
-        Some(draft) => draft,
-        None => start(job, &shelves, &contract, &deliveries)?,
-    };
-    while at.applied < deliveries.len() {
-        let mut group = (at.group.take())
-            .unwrap_or_else(|| Group::first_of(&deliveries[at.applied..], job.guarded));
-        let members = &deliveries[at.applied..][..group.length];
-        let mut shares = Vec::new();
-        let is_placed = group.place(&shelves, members, &mut pace)?;
-        if is_placed && group.verdict.is_none() {
-            shares = group.decide(platform, job, &contract, matching.as_ref(), &draft)?;
-        }
-        if !is_placed || !shares.is_empty() {
-            (at.draft, at.group) = (Some(draft), Some(group));
+    Ok(match at.advance(platform, job)? {
+        Advance::Ended(published) => Flow::Done(published),
+        Advance::Paused => Flow::Paused(Publication(Stage::Whole(at))),
+        Advance::Split(merges) => {
             let share = |merge| Publication(Stage::Share(Box::new(merge)));
-            return match shares.is_empty() {
-                true => paused(at),
-                false => Ok(Flow::Split(
-                    Publication(Stage::Whole(at)),
-                    shares.into_iter().map(share).collect(),
-                )),
-            };
+            let shares = merges.into_iter().map(share).collect();
+            Flow::Split(Publication(Stage::Whole(at)), shares)
+        }
+    })
+}
+
+enum Advance {
+    Ended(Published),
+    Paused,
+    Split(Vec<Merge>),
+}
+
+impl Whole {
+    fn advance(&mut self, platform: &Platform, job: &Publish) -> Result<Advance> {
+        let Publish { terms, before, .. } = *job;
+        let mut pace = Pace::new(terms);
+        if !revalidate(platform, terms, &mut self.revalidation, &mut pace)? {
+            return Ok(Advance::Paused);
+        }
+        let contract = self.revalidation.contract.clone();
+        let deliveries = self.revalidation.deliveries();
+        let matching = match deliveries.is_empty() {
+            true => None,
+            false => matching(&contract, terms.sourcefile, terms.method)?,
+        };
+        let is_continued = contract.generation == before.generation
+            && continues(matching.as_ref(), before.matching.as_ref());
+        if job.extent == Extent::Add && !is_continued {
+            return Ok(Advance::Ended(Published::Outgrown(contract)));
         }
 
-        let rows_before = draft.rows();
-        let deleted = group.apply(&shelves, &mut draft)?;
-        if let [delivery] = members
-            && job.guarded.contains(&delivery.id)
-        {
-            let lost = deleted.max(rows_before.saturating_sub(draft.rows()));
-            if let Some(hold) = holds::for_deleting(delivery, terms.sourcefile, rows_before, lost) {
-                return Ok(Flow::Done(Published::Held(delivery.id, hold)));
+        let source = terms.sourcefile.source();
+        let shelves = Shelves::new(platform, &source, &contract, terms.deadline);
+        let draft = match &mut self.draft {
+            Some(draft) => draft,
+            none => none.insert(start(job, &shelves, &contract, &deliveries)?),
+        };
+        while let left @ [_, ..] = &deliveries[self.applied..] {
+            let group = (self.group).get_or_insert_with(|| Group::first_of(left, job.guarded));
+            let members = &left[..group.length];
+            if !group.place(&shelves, members, &mut pace)? {
+                return Ok(Advance::Paused);
+            }
+            let shares = group.decide(platform, job, &contract, matching.as_ref(), draft)?;
+            if !shares.is_empty() {
+                return Ok(Advance::Split(shares));
+            }
+            let rows_before = draft.rows();
+            let verdict = group.apply(&shelves, draft)?;
+            let lost = verdict
+                .deleted
+                .max(rows_before.saturating_sub(draft.rows()));
+            if job.guarded.contains(&members[0].id)
+                && let Some(hold) =
+                    holds::for_deleting(&members[0], terms.sourcefile, rows_before, lost)
+            {
+                return Ok(Advance::Ended(Published::Held(members[0].id, hold)));
+            }
+            for delivery in members {
+                let left_out = verdict.dropped.count_of(delivery.id);
+                self.revalidation.note_left_out(self.applied, left_out);
+                self.applied += 1;
+            }
+            self.group = None;
+            if self.applied < deliveries.len() {
+                draft.compact(&shelves)?;
+                if !pace.may_step() {
+                    return Ok(Advance::Paused);
+                }
             }
         }
-        at.applied += members.len();
-        if at.applied < deliveries.len() {
-            draft.compact(&shelves)?;
-        }
-    }
 
-    let mut tables = draft.write(&shelves, before, job.extent, job.now)?;
-    if job.extent != Extent::RejectsOnly {
-        tables = TableSet {
-            generation: contract.generation,
-            epoch: before.epoch + u64::from(job.extent == Extent::Replace),
-            matching,
-            order: job.order.clone(),
-            since: job.since,
-            ..tables
-        };
+        let mut tables = draft.write(&shelves, before, job.extent, job.now)?;
+        if job.extent != Extent::RejectsOnly {
+            tables = TableSet {
+                generation: contract.generation,
+                epoch: before.epoch + u64::from(job.extent == Extent::Replace),
+                matching,
+                order: job.order.clone(),
+                since: job.since,
+                ..tables
+            };
+        }
+        Ok(Advance::Ended(Published::Done {
+            tables: Box::new(tables),
+            recounted: self.revalidation.recounted(),
+            contract,
+        }))
     }
-    Ok(Flow::Done(Published::Done {
-        tables: Box::new(tables),
-        revalidated: at.revalidation.into_revalidated(),
-        contract,
-    }))
 }
 
 /// The draft before any delivery. It lacks the rejects that are out of date.

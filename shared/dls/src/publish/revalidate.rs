@@ -34,7 +34,7 @@ struct Member {
     delivery: Delivery,
     /// That which its Trusted files can be used under, if any.
     generation: Option<u32>,
-    is_revalidated: bool,
+    is_recounted: bool,
 }
 
 impl Revalidation {
@@ -42,7 +42,7 @@ impl Revalidation {
         let member = |delivery| Member {
             delivery,
             generation: None,
-            is_revalidated: false,
+            is_recounted: false,
         };
         Self {
             contract,
@@ -61,12 +61,16 @@ impl Revalidation {
             .collect()
     }
 
-    pub fn into_revalidated(self) -> Vec<Delivery> {
-        let revalidated = self
-            .members
-            .into_iter()
-            .filter(|member| member.is_revalidated);
-        revalidated.map(|member| member.delivery).collect()
+    pub fn note_left_out(&mut self, index: usize, rows: u64) {
+        let member = &mut self.members[index];
+        if let Some(counts) = &mut member.delivery.counts {
+            member.is_recounted |= std::mem::replace(&mut counts.left_out, rows) != rows;
+        }
+    }
+
+    pub fn recounted(&self) -> Vec<Delivery> {
+        let recounted = self.members.iter().filter(|member| member.is_recounted);
+        recounted.map(|member| member.delivery.clone()).collect()
     }
 
     /// One delivery can widen a type that those before it were written with, so this goes round
@@ -126,7 +130,7 @@ pub fn revalidate(
                 at.members[index] = Member {
                     delivery: validated,
                     generation: Some(evolved.generation),
-                    is_revalidated: true,
+                    is_recounted: true,
                 };
                 at.contract = evolved;
             }

@@ -26,6 +26,10 @@ impl RowSet {
         (self.0.get(&delivery)).is_some_and(|rows| rows.0.contains(row))
     }
 
+    pub fn count_of(&self, delivery: DeliveryId) -> u64 {
+        self.0.get(&delivery).map_or(0, |rows| rows.0.len())
+    }
+
     pub fn add(&mut self, other: Self) {
         for (delivery, rows) in other.0 {
             self.0.entry(delivery).or_default().0 |= rows.0;

@@ -60,12 +60,12 @@ impl Step<'_> {
             Ok(published) => published,
             Err(unfinished) => return Ok(unfinished),
         };
-        let (mut tables, mut contract, revalidated) = match published {
+        let (mut tables, mut contract, recounted) = match published {
             Published::Done {
                 tables,
                 contract,
-                revalidated,
-            } => (*tables, contract, revalidated),
+                recounted,
+            } => (*tables, contract, recounted),
             Published::Outgrown(contract) => {
                 source.record.contract = Some(self.put_state("contracts", &contract)?);
                 return self.start_over(|change| change.put_source(&source));
@@ -93,19 +93,19 @@ impl Step<'_> {
             state.contract = Some(self.put_state("contracts", &contract)?);
         }
         note_rows(state, &tables, &plan, waiting.wish);
-        let touched = (revalidated.iter().map(|delivery| delivery.id))
+        let touched = (recounted.iter().map(|delivery| delivery.id))
             .chain(waiting.deliveries.keys().copied());
         self.plan_upkeep(state, touched.min(), now, transaction)?;
         self.commit_tables(state, found.tables, &tables, now, transaction)?;
 
-        let mut recounted = Vec::new();
-        for delivery in revalidated {
+        let mut earlier = Vec::new();
+        for delivery in recounted {
             match waiting.deliveries.get_mut(&delivery.id) {
                 Some(stored) => stored.record = delivery,
-                None => recounted.push(delivery),
+                None => earlier.push(delivery),
             }
         }
-        self.plan_recount(recounted, transaction)?;
+        self.plan_recount(earlier, transaction)?;
         for delivery in waiting.deliveries.values_mut() {
             if delivery.record.state == DeliveryState::Trusted {
                 delivery.record.state = DeliveryState::Published;
@@ -130,7 +130,7 @@ impl Step<'_> {
             return Ok(());
         }
         state.tables = Some(self.put_state("tables", tables)?);
-        if tables.needs_compaction && self.work.task != Task::Compact {
+        if tables.needs_compaction {
             transaction.add_work(&Work::behind(
                 self.source,
                 Task::Compact,

@@ -14,7 +14,7 @@ use sluss_spec::contract::Contract;
 use sluss_spec::records::{Delivery, DeliveryId, Location, SourceState, TableSet, Zone};
 
 use super::Step;
-use crate::store::{Transaction, keys};
+use crate::store::{Stored, Transaction, keys};
 use crate::work::{Lane, Task, Work};
 
 /// How long a snapshot can be read after the next has replaced it.
@@ -24,6 +24,7 @@ const PAUSE: SignedDuration = SignedDuration::from_hours(1);
 /// Where in State the lists of unreferenced objects are.
 const LISTS: &str = "unreferenced";
 const DELIVERIES_A_PAGE: usize = 100;
+const MOST_WORK: usize = 1_000_000;
 
 impl Step<'_> {
     pub(super) fn compact(&self, transaction: &mut Transaction) -> Result<()> {
@@ -42,13 +43,6 @@ impl Step<'_> {
             now,
         )?;
         self.commit_tables(&mut source.record, &before, &tables, now, transaction)?;
-        if tables.needs_compaction && tables != before {
-            transaction.add_work(&Work::behind(
-                self.source,
-                Task::Compact,
-                self.work.position,
-            ))?;
-        }
         transaction.put_source(&source)
     }
 
@@ -131,6 +125,7 @@ impl Step<'_> {
     fn expire_trusted(&self, state: &mut SourceState, now: Timestamp) -> Result<Option<Timestamp>> {
         let life = self.trusted_life()?;
         let start = state.upkeep.trusted_from;
+        let unpublished = self.awaiting_commit()?;
         loop {
             let last_expired =
                 keys::delivery(self.source, state.upkeep.trusted_from.saturating_sub(1));
@@ -146,7 +141,7 @@ impl Step<'_> {
                 let expiry = delivery.steps.trusted.unwrap_or(delivery.steps.landed) + life;
                 let is_out_of_time =
                     state.upkeep.trusted_from > start && self.pipeline.deadline.has_passed();
-                if delivery.state.is_under_way() {
+                if delivery.state.is_under_way() || unpublished.contains(&delivery.id) {
                     return Ok(Some(expiry.max(now + PAUSE)));
                 }
                 if expiry > now || is_out_of_time {
@@ -164,6 +159,16 @@ impl Step<'_> {
                 state.upkeep.trusted_from = delivery.id + 1;
             }
         }
+    }
+
+    /// Also a held delivery has a commit, which takes its rejects from Trusted.
+    fn awaiting_commit(&self) -> Result<Vec<DeliveryId>> {
+        let lane = self.work.lane().waiting(self.store, MOST_WORK)?;
+        let delivery = |work: Stored<Work>| match work.record.task {
+            Task::Publish(id) => Some(id),
+            _ => None,
+        };
+        Ok(lane.into_iter().filter_map(delivery).collect())
     }
 
     /// `pointer` is the one that stands until this work commits. Returns when there is more to delete.

@@ -231,6 +231,9 @@ pub struct Steps {
 pub struct Counts {
     pub read: u64,
     pub rejected: u64,
+    /// The accepted records that became no row, being unchanged, outdated or deletes.
+    #[serde(default, rename = "leftOut")]
+    pub left_out: u64,
     /// The accepted rows of each table, the main one first.
     pub tables: IndexMap<String, u64>,
 }
@@ -238,5 +241,9 @@ pub struct Counts {
 impl Counts {
     pub fn accepted(&self) -> u64 {
         self.read - self.rejected
+    }
+
+    pub fn published(&self) -> u64 {
+        self.accepted() - self.left_out
     }
 }
