@@ -62,6 +62,14 @@ WIDE = "SELECT " + ", ".join(
 )
 
 
+def changes(rows: int) -> str:
+    """New values for 2% of the orders, spread over all of them, and 0.5% more orders."""
+    return f"""
+        SELECT * REPLACE (id - {2 * rows} AS id)
+        FROM ({ORDERS} FROM range({2 * rows}, {3 * rows + rows // 200}) t(i)
+              WHERE i >= {3 * rows} OR r(i, 20, 50) = 0)"""
+
+
 def write_workbook(db: duckdb.DuckDBPyConnection, rows: int) -> None:
     """The first orders, less what Excel cannot hold: offsets, and microseconds."""
     orders = db.sql(f"""
@@ -90,6 +98,7 @@ def main() -> None:
     db.execute(
         f"COPY ({DOCUMENTS} FROM range({args.rows // 8}) t(i)) TO 'documents.jsonl' (FORMAT json)"
     )
+    db.execute(f"COPY ({changes(args.rows)}) TO 'changes.csv' (FORMAT csv)")
     db.execute(f"COPY ({WIDE} FROM range({args.rows // 100}) t(i)) TO 'wide.csv' (FORMAT csv)")
     write_workbook(db, min(args.rows // 8, 1_000_000))
 

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from tables import literal, read_orders, read_wide
 
@@ -16,7 +17,7 @@ ZSTD = "(FORMAT parquet, COMPRESSION zstd)"
 ALL_ORDERS = "SELECT * FROM public.orders"
 
 
-def load_with_dlt(data: object, **hints: str) -> None:
+def load_with_dlt(data: object, **hints: Any) -> None:
     import dlt
 
     work = Path.cwd()
@@ -81,6 +82,24 @@ def order_batches(path: Path) -> Iterator[object]:
 
 def dlt_csv(path: Path) -> None:
     load_with_dlt(order_batches(path), table_name="orders", primary_key="id")
+
+
+def dlt_merge(path: Path) -> None:
+    """Into the table of dlt_csv."""
+    upsert = {"disposition": "merge", "strategy": "upsert"}
+    load_with_dlt(
+        order_batches(path), table_name="orders", primary_key="id", write_disposition=upsert
+    )
+
+
+def duckdb_merge(path: Path) -> None:
+    """Rewrite the file of duckdb_csv with the changes applied."""
+    import duckdb
+
+    duckdb.execute(f"""
+        CREATE TABLE changes AS FROM {read_orders(path)};
+        COPY (FROM 'orders.parquet' ANTI JOIN changes USING (id) UNION ALL FROM changes)
+        TO 'merged.parquet' {ZSTD}""")
 
 
 def dlt_copy(path: Path) -> None:
@@ -182,6 +201,8 @@ CASES: dict[str, Callable[..., None]] = {
         connectorx_postgres,
         adbc_postgres,
         dlt_csv,
+        dlt_merge,
+        duckdb_merge,
         dlt_copy,
         duckdb_csv,
         dlt_wide,

@@ -1,4 +1,4 @@
-"""Query the input files with DuckDB, as the views `orders`, `documents` and `wide`; print JSON."""
+"""Query the input files with DuckDB, each as a view of its name, and print JSON."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ def main() -> None:
 
     db = duckdb.connect()
     db.execute(f"CREATE VIEW orders AS FROM {read_orders(args.folder / 'orders.csv')}")
+    db.execute(f"CREATE VIEW changes AS FROM {read_orders(args.folder / 'changes.csv')}")
     db.execute(f"CREATE VIEW documents AS FROM {read_documents(args.folder / 'documents.jsonl')}")
     db.execute(f"CREATE VIEW wide AS FROM {read_wide(args.folder / 'wide.csv')}")
     result = db.sql(args.sql)

@@ -68,6 +68,8 @@ def run_workload(
                     stack.enter_context(inputs.warehouse_schemas(os.environ["BENCH_URL"]))
                 if tool == SLUSS:
                     workload.write_project(folder)
+                for earlier in workload.after:
+                    measure(f"{label}, {earlier.name}", earlier.commands(sluss, data)[tool], folder)
                 measured = measure(label, command, folder)
                 if tool == SLUSS:
                     check_sluss(sluss, folder, expected)

@@ -99,6 +99,7 @@ def list_table(field: str, columns: dict[str, str]) -> Table:
 
 
 ORDERS = Table("orders", ORDER_COLUMNS, source="FROM orders", loaded="FROM bench.orders")
+MERGED = replace(ORDERS, source="FROM orders ANTI JOIN changes USING (id) UNION ALL FROM changes")
 WIDE = Table("wide", WIDE_COLUMNS, source="FROM wide", loaded="FROM bench.wide")
 SHEET = Table(
     "sheet",

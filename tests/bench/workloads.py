@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from process import Command, script
-from tables import DOCUMENTS, LINES, ORDERS, PAYMENTS, SHEET, SPLIT_DOCUMENTS, WIDE, Table
+from tables import DOCUMENTS, LINES, MERGED, ORDERS, PAYMENTS, SHEET, SPLIT_DOCUMENTS, WIDE, Table
 
 SLUSS = "Sluss"
 DLT = "dlt"
@@ -34,6 +34,14 @@ targetFormat: TABLE
 onDrift: evolve
 fields: [{ fieldKey: id, dataType: Integer, keyOrder: 1 }]
 """
+MERGE_DEFINITIONS = """\
+kind: sourcefile
+system: bench
+sourceFilename: orders
+targetMethod: LATEST VERSION
+onDrift: evolve
+fields: [{ fieldKey: id, keyOrder: 1 }]
+"""
 
 SPLITTING_DEFINITIONS = """\
 kind: sourcefile
@@ -60,17 +68,22 @@ class Workload:
     """How many times the input has each row."""
     has_copy: bool = False
     """Whether each tool also, or only, writes the table bench.orders in PostgreSQL."""
+    after: tuple["Workload", ...] = ()
+    """What each tool does first, untimed, in the same folder."""
+    action: tuple[str, ...] = ("run",)
+    """Sluss's command when there is no file."""
+    settings: str | None = None
 
     def commands(self, sluss: Path, data: Path) -> dict[str, Command]:
         """Each tool's command, to run in a fresh folder."""
         files = [data / self.file] if self.file else []
-        action = ["load", f"bench.{self.tables[0].name}"] if self.file else ["run"]
+        action = ["load", f"bench.{self.tables[0].name}"] if self.file else self.action
         peers = {tool: script("peers.py", case, *files) for tool, case in self.peers.items()}
         return {SLUSS: [sluss, *action, *files], **peers}
 
     def write_project(self, folder: Path) -> None:
-        if self.has_copy:
-            (folder / "sluss.yaml").write_text(COPY_SETTINGS)
+        if self.settings:
+            (folder / "sluss.yaml").write_text(self.settings)
         if self.definitions:
             (folder / "definitions").mkdir()
             (folder / "definitions" / "bench.yaml").write_text(self.definitions)
@@ -123,10 +136,33 @@ WIDE_CSV = Workload(
 )
 SMALL = replace(CSV, name="small", target=20, fixed_rows=1000)
 COPY = replace(
-    CSV, name="copy", target=1, peers={DLT: "dlt_copy"}, definitions=COPY_DEFINITIONS, has_copy=True
+    CSV,
+    name="copy",
+    target=1,
+    peers={DLT: "dlt_copy"},
+    definitions=COPY_DEFINITIONS,
+    settings=COPY_SETTINGS,
+    has_copy=True,
 )
+MERGE = Workload(
+    "merge",
+    target=100,
+    tables=[MERGED],
+    peers={DLT: "dlt_merge", "DuckDB": "duckdb_merge"},
+    file="changes.csv",
+    definitions=MERGE_DEFINITIONS,
+    after=(CSV,),
+)
+REPLAY = Workload(
+    "replay",
+    target=None,
+    tables=[MERGED],
+    peers={},
+    definitions=MERGE_DEFINITIONS,
+    after=(CSV, MERGE),
+    action=("replay", "bench.orders"),
+)
+REPLAY_RAW = replace(REPLAY, name="replay-raw", settings="keepDataInTrustedForDays: 0\n")
 
-WORKLOADS = {
-    workload.name: workload
-    for workload in (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL, COPY)
-}
+LOADS = (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL)
+WORKLOADS = {workload.name: workload for workload in (*LOADS, COPY, MERGE, REPLAY, REPLAY_RAW)}

@@ -7,8 +7,8 @@ use crate::lease::Lease;
 use crate::store::keys;
 use crate::work::{Task, Work};
 
-/// Failed registrations are tried again in one minute of so many. Going by the clock takes no write.
-const REGISTRATION_MINUTES: i64 = 10;
+/// Sources are looked over in one minute of so many. Going by the clock takes no write.
+const TENDING_MINUTES: i64 = 10;
 
 impl Pipeline {
     /// Starts the slots that are due, and finds the work that no message will start. With nothing
@@ -19,11 +19,11 @@ impl Pipeline {
         let started = self.start_due_slots();
         let swept = self.sweep_all_landing();
         let copied = self.retry_copies();
-        let registered = match minute % REGISTRATION_MINUTES {
-            0 => self.retry_registrations().and(self.start_upkeep()),
+        let tended = match minute % TENDING_MINUTES {
+            0 => self.tend_sources(),
             _ => Ok(()),
         };
-        redriven.and(started).and(swept).and(copied).and(registered)
+        redriven.and(started).and(swept).and(copied).and(tended)
     }
 
     /// Sends a new hint for each lane that has due work and no worker.
@@ -42,27 +42,20 @@ impl Pipeline {
         })
     }
 
-    /// Tries again to register the tables that the catalog is behind on.
-    fn retry_registrations(&self) -> Result<()> {
-        if self.platform.catalog.is_none() {
-            return Ok(());
-        }
-        let mut behind = self.store.sources()?;
-        behind.retain(|state| state.catalog_problem.is_some());
-        despite_failures(behind, |state| {
-            let work = Work::new(&state.source, Task::Register);
-            self.commit(|transaction| transaction.add_work(&work))
-        })
-    }
-
-    fn start_upkeep(&self) -> Result<()> {
+    /// Starts the upkeep that is due, and tries again where the catalog is behind.
+    fn tend_sources(&self) -> Result<()> {
         let now = self.platform.clock.now();
-        let mut due = self.store.sources()?;
-        due.retain(|state| state.upkeep.due.is_some_and(|due| due <= now));
-        despite_failures(due, |state| {
-            let position = self.store.last_delivery_id(&state.source)?;
-            let work = Work::behind(&state.source, Task::Upkeep, position);
-            self.commit(|transaction| transaction.add_work(&work))
+        despite_failures(self.store.sources()?, |state| {
+            self.commit(|transaction| {
+                if state.catalog_problem.is_some() {
+                    transaction.add_work(&Work::new(&state.source, Task::Register))?;
+                }
+                if state.upkeep.due.is_some_and(|due| due <= now) {
+                    let position = self.store.last_delivery_id(&state.source)?;
+                    transaction.add_work(&Work::behind(&state.source, Task::Upkeep, position))?;
+                }
+                Ok(())
+            })
         })
     }
 }
