@@ -33,5 +33,6 @@ mod splitting;
 mod support;
 mod targets;
 mod values;
+mod waiting;
 mod workbooks;
 mod xml;

@@ -34,6 +34,8 @@ impl Pipeline {
                 DeliveryState::Held
                 | DeliveryState::Failed
                 | DeliveryState::Waiting
+                | DeliveryState::Superseded
+                | DeliveryState::Repeat { .. }
                 | DeliveryState::Inactive
                 | DeliveryState::Skipped => try_again(transaction, delivery),
                 state if state.is_under_way() => Ok(()),

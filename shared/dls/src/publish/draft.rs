@@ -8,8 +8,10 @@ use sluss_lake::diff::ledger_table;
 use sluss_lake::{Doomed, Shelf, StoredTable, TableChange, write_table};
 use sluss_platform::{Deadline, Objects, Platform};
 use sluss_spec::contract::{Contract, Layout, Table, rejects_table};
-use sluss_spec::records::{Delivery, DeliveryId, LiveFile, Location, TableEntry, TableSet, Zone};
-use sluss_spec::{Result, SourceId};
+use sluss_spec::records::{
+    Delivery, DeliveryId, DeliveryState, LiveFile, Location, TableEntry, TableSet, Zone,
+};
+use sluss_spec::{ErrorKind, Result, SourceId};
 
 use super::Extent;
 use crate::Manifest;
@@ -115,7 +117,16 @@ impl Draft {
     }
 
     pub fn add_rejects(&mut self, shelves: &Shelves, delivery: &Delivery) -> Result<()> {
-        for file in Manifest::of(shelves.objects, delivery)?.rejects {
+        let manifest = match Manifest::of(shelves.objects, delivery) {
+            // Its last validation is an old one, whose files have expired.
+            Err(error)
+                if error.kind == ErrorKind::NotFound && delivery.state != DeliveryState::Held =>
+            {
+                Manifest::default()
+            }
+            manifest => manifest?,
+        };
+        for file in manifest.rejects {
             let mut file = LiveFile::of_delivery(file, delivery.id);
             shelves.of(&shelves.rejects).place(&mut file)?;
             self.rejects.push(file);

@@ -7,7 +7,7 @@ use sluss_platform::{Deadline, MOST_SHARES, Platform};
 use sluss_spec::contract::{Contract, Technical};
 use sluss_spec::definitions::TargetMethod;
 use sluss_spec::records::{
-    DataFile, Delivery, DeliveryId, DeliveryOrder, LiveFile, Matching, Zone,
+    Counts, DataFile, Delivery, DeliveryId, DeliveryOrder, LiveFile, Matching, Zone,
 };
 use sluss_spec::{Result, SourceId};
 
@@ -15,7 +15,8 @@ use super::draft::{Draft, Shelves, ledger_shelf};
 use super::{Pace, Publish};
 use crate::Manifest;
 
-const MOST_DELIVERIES: usize = 25;
+const LEAST_DELIVERIES: usize = 25;
+const MOST_DELIVERIES: usize = 1000;
 /// How many delivered rows one function is given to merge, for each second that it has left.
 const ROWS_A_SECOND: u64 = 30_000;
 const LEAST_SHARE_ROWS: u64 = 1000;
@@ -42,13 +43,20 @@ pub struct Merge {
 }
 
 impl Group {
-    /// A guarded delivery is alone in its group, so that what it deletes can be told.
-    pub fn first_of(deliveries: &[Delivery], guarded: &[DeliveryId]) -> Self {
-        let unguarded = deliveries
-            .iter()
-            .take_while(|delivery| !guarded.contains(&delivery.id));
+    /// Each group reads the keys of `known_rows`, so it takes as many rows itself, which keeps a
+    /// rebuild linear. A guarded delivery is alone in its group, so that what it deletes can be told.
+    pub fn first_of(deliveries: &[Delivery], guarded: &[DeliveryId], known_rows: u64) -> Self {
+        let (mut length, mut rows) = (0, 0);
+        for delivery in deliveries.iter().take(MOST_DELIVERIES) {
+            if guarded.contains(&delivery.id) || (length >= LEAST_DELIVERIES && rows >= known_rows)
+            {
+                break;
+            }
+            length += 1;
+            rows += delivery.counts.as_ref().map_or(0, Counts::accepted);
+        }
         Self {
-            length: unguarded.take(MOST_DELIVERIES).count().max(1),
+            length: length.max(1),
             delivered: Vec::new(),
             rejects: Vec::new(),
             verdict: None,

@@ -164,7 +164,9 @@ impl Whole {
             none => none.insert(start(job, &shelves, &contract, &deliveries)?),
         };
         while let left @ [_, ..] = &deliveries[self.applied..] {
-            let group = (self.group).get_or_insert_with(|| Group::first_of(left, job.guarded));
+            let known_rows = matching.as_ref().map_or(0, |_| draft.rows());
+            let group =
+                (self.group).get_or_insert_with(|| Group::first_of(left, job.guarded, known_rows));
             let members = &left[..group.length];
             if !group.place(&shelves, members, &mut pace)? {
                 return Ok(Advance::Paused);

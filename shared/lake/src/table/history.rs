@@ -15,6 +15,8 @@ use super::{StoredTable, iceberg_error};
 
 /// How many snapshots, and how many earlier metadata files, a metadata file lists.
 const HISTORY: usize = 20;
+/// The vectorised reader of older Iceberg releases for Spark refuses delta-encoded integers.
+const VECTORIZED_READS: &str = "read.parquet.vectorization.enabled";
 
 /// The next metadata file, which lacks only its snapshot.
 pub(super) struct Draft {
@@ -36,7 +38,10 @@ impl Draft {
                 SortOrder::unsorted_order(),
                 folder.url().to_owned(),
                 FormatVersion::V2,
-                HashMap::from([(log_length.to_owned(), HISTORY.to_string())]),
+                HashMap::from([
+                    (log_length.to_owned(), HISTORY.to_string()),
+                    (VECTORIZED_READS.to_owned(), false.to_string()),
+                ]),
             )?;
             Self::new(builder, Arc::new(schema), &[0])
         };

@@ -7,6 +7,7 @@ mod plan;
 mod publish;
 mod recount;
 mod register;
+mod repeats;
 mod resume;
 mod run;
 mod trust;

@@ -42,7 +42,7 @@ pub struct Found<'a> {
 /// Whether it takes a merge to learn how many rows the delivery deletes.
 pub fn may_delete(delivery: &Delivery, sourcefile: &Sourcefile, method: TargetMethod) -> bool {
     let has_deletes = method == TargetMethod::LatestVersion && delivery.origin != Origin::File;
-    !delivery.released && (has_deletes || !sourcefile.replace_by.is_empty())
+    has_deletes || !sourcefile.replace_by.is_empty()
 }
 
 impl Step<'_> {
@@ -65,10 +65,7 @@ impl Step<'_> {
         let matching = matching(contract, sourcefile, plan.method);
         let is_continued =
             matching.is_ok_and(|now| continues(now.as_ref(), tables.matching.as_ref()));
-        if !is_continued
-            || state.rebuild_problem.is_some()
-            || tables.generation != contract.generation
-        {
+        if !is_continued || state.must_rebuild || tables.generation != contract.generation {
             return self.plan_rebuild(found, trusted, wish);
         }
         if tables.matching.is_none() {
@@ -88,7 +85,7 @@ impl Step<'_> {
         plan.order = tables.order.clone();
         if is_late || !plan.members.iter().all(|member| plan.order.push(member.id)) {
             let all = self.store.deliveries(self.source)?;
-            plan.order = DeliveryOrder::of(&with_published(&all, &trusted, 0));
+            plan.order = DeliveryOrder::of(&with_published(&all, &trusted, |_| true));
         }
         Ok(plan)
     }
@@ -104,7 +101,8 @@ impl Step<'_> {
         } else {
             found.tables.since
         };
-        let members = with_published(&all, &trusted, since);
+        let is_in_tables = |id| id >= since || found.tables.readmitted.contains(&id);
+        let members = with_published(&all, &trusted, is_in_tables);
         let mut plan = found.plan(members.into_iter().cloned().collect(), since);
         let has_tables = found.tables.table(self.source.name.as_str()).is_some();
         plan.extent = if has_tables || !plan.members.is_empty() {
@@ -158,10 +156,10 @@ impl Found<'_> {
 fn with_published<'a>(
     all: &'a [Delivery],
     trusted: &[Delivery],
-    since: DeliveryId,
+    is_wanted: impl Fn(DeliveryId) -> bool,
 ) -> Vec<&'a Delivery> {
     let is_in = |delivery: &&Delivery| {
-        (delivery.state == DeliveryState::Published && delivery.id >= since)
+        (delivery.state == DeliveryState::Published && is_wanted(delivery.id))
             || trusted.iter().any(|one| one.id == delivery.id)
     };
     all.iter().filter(is_in).collect()

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use sluss_dls::{Extent, Publication, Publish, Published, publish, publish_share};
 use sluss_platform::{Flow, Stage};
-use sluss_spec::definitions::TargetMethod;
+use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::{
     Accepted, Delivery, DeliveryId, DeliveryState, Location, SourceState, TableSet,
 };
@@ -26,6 +26,7 @@ pub const MOST_DELIVERIES: usize = 25;
 struct Waiting {
     deliveries: BTreeMap<DeliveryId, Stored<Delivery>>,
     wish: Wish,
+    withdraws: bool,
 }
 
 impl Waiting {
@@ -85,8 +86,7 @@ impl Step<'_> {
         }
         if plan.extent != Extent::RejectsOnly {
             tables.contract = state.contract.clone();
-            tables.one_row_a_key = plan.method == TargetMethod::LatestVersion
-                || (found.sourcefile.overwrites_all(plan.method) && plan.members.len() == 1);
+            note_members(&mut tables, &plan, found.sourcefile);
         }
         if waiting.wish != Wish::None && plan.members.is_empty() {
             contract = contract.afresh();
@@ -113,7 +113,7 @@ impl Step<'_> {
             }
             transaction.put_delivery(delivery)?;
         }
-        self.wake_first_waiting(transaction)?;
+        self.wake_first_waiting(&mut source.record, transaction)?;
         transaction.put_source(&source).map(Flow::Done)
     }
 
@@ -145,12 +145,16 @@ impl Step<'_> {
         for delivery in waiting.in_state(|state| state == DeliveryState::Trusted) {
             self.fail_delivery(delivery.id, error.clone(), transaction)?;
         }
+        let mut source = self.store.stored_source(self.source)?;
+        let state = &mut source.record;
         if waiting.wish != Wish::None {
-            let mut source = self.store.stored_source(self.source)?;
-            source.record.rebuild_problem = Some(error);
-            transaction.put_source(&source)?;
+            state.rebuild_problem = Some(error);
+            state.must_rebuild |= waiting.withdraws;
         }
-        Ok(())
+        // It may have validated any delivery again.
+        self.plan_upkeep(state, Some(0), self.platform.clock.now(), transaction)?;
+        self.wake_first_waiting(state, transaction)?;
+        transaction.put_source(&source)
     }
 
     fn take_waiting(&self, transaction: &mut Transaction) -> Result<Waiting> {
@@ -174,7 +178,9 @@ impl Step<'_> {
                     let delivery = self.store.stored_delivery(self.source, id)?;
                     waiting.deliveries.insert(id, delivery);
                 }
-                Task::Withdraw => waiting.wish = waiting.wish.max(Wish::Withdraw),
+                Task::Withdraw => {
+                    (waiting.wish, waiting.withdraws) = (waiting.wish.max(Wish::Withdraw), true)
+                }
                 Task::Rebuild => waiting.wish = Wish::Rebuild,
                 _ => continue,
             }
@@ -224,7 +230,9 @@ impl Step<'_> {
             None => Publication::new(found.contract.clone(), plan.members.clone(), true),
         };
         let is_guarded = |member: &&Delivery| {
-            member.state == DeliveryState::Trusted && may_delete(member, sourcefile, plan.method)
+            member.state == DeliveryState::Trusted
+                && !member.released
+                && may_delete(member, sourcefile, plan.method)
         };
         let progress = self.watch("to Published");
         let job = Publish {
@@ -254,6 +262,16 @@ impl Step<'_> {
     }
 }
 
+fn note_members(tables: &mut TableSet, plan: &Plan, sourcefile: &Sourcefile) {
+    tables.one_row_a_key = plan.method == TargetMethod::LatestVersion
+        || (sourcefile.overwrites_all(plan.method) && plan.members.len() == 1);
+    if plan.extent == Extent::Replace {
+        tables.readmitted.clear();
+    }
+    let ids = plan.members.iter().map(|member| member.id);
+    tables.readmitted.extend(ids.filter(|id| *id < plan.since));
+}
+
 /// Validation can only guess how many rows a merge or a rebuild leaves.
 fn note_rows(state: &mut SourceState, tables: &TableSet, plan: &Plan, wish: Wish) {
     let rows = (tables.table(state.source.name.as_str())).map_or(0, |table| table.rows);
@@ -263,7 +281,7 @@ fn note_rows(state: &mut SourceState, tables: &TableSet, plan: &Plan, wish: Wish
     } else if let Some(newest) = state.newest.as_mut().filter(|_| tables.matching.is_some()) {
         newest.rows = rows;
     }
-    if wish != Wish::None || plan.extent != Extent::RejectsOnly {
-        state.rebuild_problem = None;
+    if wish != Wish::None || plan.extent == Extent::Replace {
+        (state.rebuild_problem, state.must_rebuild) = (None, false);
     }
 }

@@ -1,5 +1,5 @@
 use sluss_dls::{Checkpoint, Trust, Trusted, trust, trust_share};
-use sluss_platform::{Expect, Flow, Key};
+use sluss_platform::Flow;
 use sluss_spec::Result;
 use sluss_spec::definitions::TargetMethod;
 use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState};
@@ -7,8 +7,7 @@ use sluss_spec::records::{Accepted, Delivery, DeliveryId, DeliveryState};
 use super::plan::may_delete;
 use super::resume::Basis;
 use super::{Ending, Step, method_for};
-use crate::decisions::try_again;
-use crate::store::{Stored, Transaction, keys};
+use crate::store::{Stored, Transaction};
 use crate::work::{Task, Work};
 
 /// So many held deliveries are superseded in one commit. The next overwrite takes more.
@@ -39,23 +38,20 @@ impl Step<'_> {
         } else if overwrites_all && self.is_outdated(&delivery.record, newest)? {
             Some(DeliveryState::Superseded)
         } else {
-            let last_change = match blocker {
-                Some(_) => Some(id),
-                None if method.is_keyed() || method == TargetMethod::Overwrite => {
-                    newest.map(|newest| newest.delivery)
-                }
-                None => None,
-            };
-            (self.repeated(&delivery.record, last_change, transaction)?)
+            (self.repeated(&delivery.record, method, &source.record, transaction)?)
                 .or(blocker.map(|_| DeliveryState::Waiting))
         };
         if let Some(state) = passed_over {
             delivery.record.state = state;
-            match blocker.filter(|_| state == DeliveryState::Waiting) {
-                Some(blocker) => delivery.record.problem = Some(self.waits_behind(blocker)),
-                None if blocker.is_none() => self.wake_first_waiting(transaction)?,
-                None => {}
+            match blocker {
+                Some(blocker) if state == DeliveryState::Waiting => {
+                    delivery.record.problem = Some(self.waits_behind(blocker));
+                    source.record.has_waiting = true;
+                }
+                Some(_) => {}
+                None => self.wake_first_waiting(&mut source.record, transaction)?,
             }
+            transaction.put_source(&source)?;
             return transaction.put_delivery(&delivery).map(Flow::Done);
         }
 
@@ -98,7 +94,7 @@ impl Step<'_> {
                 let mut rows = (accepted.counts.as_ref()).map_or(0, |counts| counts.accepted());
                 let mut delivery = id;
                 // Before superseding, which has the last word on a delivery that is both.
-                self.wake_first_waiting(transaction)?;
+                self.wake_first_waiting(&mut source.record, transaction)?;
                 if overwrites_all {
                     self.supersede_before(&accepted, transaction)?;
                 } else if let Some(newest) = newest {
@@ -133,68 +129,9 @@ impl Step<'_> {
             .map(Flow::Done)
     }
 
-    /// Says so if a file has the bytes of the last one of its name, and else makes it the last one.
-    /// Repeating a file that is held or has failed is a way to try that one again. A file that
-    /// came before `last_change` may have been overwritten, so it counts again.
-    fn repeated(
-        &self,
-        delivery: &Delivery,
-        last_change: Option<DeliveryId>,
-        transaction: &mut Transaction,
-    ) -> Result<Option<DeliveryState>> {
-        let Some(digest) = &delivery.digest else {
-            return Ok(None);
-        };
-        let key = keys::file_name(self.source, &delivery.name);
-        let content_key = keys::file_content(self.source, &delivery.name, digest);
-        let last = self.store.get::<DeliveryId>(&key)?.map(|last| last.record);
-        let namesakes = [last, self.namesake(delivery, &content_key)?];
-        for of in namesakes
-            .into_iter()
-            .flatten()
-            .filter(|of| *of != delivery.id)
-        {
-            let earlier = self.store.stored_delivery(self.source, of)?;
-            let state = earlier.record.state;
-            let is_waiting = last_change == Some(delivery.id) && state.needs_attention();
-            let is_overwritten = last_change.is_some_and(|last| last > of) && !is_waiting;
-            let still_counts = state.is_under_way()
-                || state.needs_attention()
-                || state == DeliveryState::Published;
-            if earlier.record.digest == delivery.digest && still_counts && !is_overwritten {
-                if state.needs_attention() {
-                    try_again(transaction, earlier)?;
-                }
-                return Ok(Some(DeliveryState::Repeat { of }));
-            }
-        }
-        if last.is_none_or(|last| last < delivery.id) {
-            transaction.put(key, Expect::Anything, &delivery.id)?;
-            transaction.put(content_key, Expect::Anything, &delivery.id)?;
-        }
-        Ok(None)
-    }
-
     fn is_outdated(&self, delivery: &Delivery, newest: Option<Accepted>) -> Result<bool> {
         let newest = newest.map(|newest| self.store.delivery(self.source, newest.delivery));
         Ok((newest.transpose()?).is_some_and(|newest| delivery.is_older_than(&newest)))
-    }
-
-    /// How many of its folders a file is named with depends on the files loaded with it. So
-    /// `jan/o.csv` also repeats `o.csv` and `2027/jan/o.csv`, while those are the last of their names.
-    fn namesake(&self, delivery: &Delivery, content_key: &Key) -> Result<Option<DeliveryId>> {
-        let Some(Stored { record: id, .. }) = self.store.get::<DeliveryId>(content_key)? else {
-            return Ok(None);
-        };
-        let name = self.store.delivery(self.source, id)?.name;
-        let ends_as = |long: &str, short: &str| long.ends_with(&format!("/{short}"));
-        if !ends_as(&name, &delivery.name) && !ends_as(&delivery.name, &name) {
-            return Ok(None);
-        }
-        let last = self
-            .store
-            .get::<DeliveryId>(&keys::file_name(self.source, &name))?;
-        Ok(last.map(|last| last.record).filter(|last| *last == id))
     }
 
     fn supersede_before(&self, newer: &Delivery, transaction: &mut Transaction) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Under a keyed method, a delivery that is held or has failed holds those behind it. Each that
 //! gets through wakes the next.
 
-use sluss_spec::records::{DeliveryId, DeliveryState};
+use sluss_spec::definitions::TargetMethod;
+use sluss_spec::records::{DeliveryId, DeliveryState, SourceState};
 use sluss_spec::{Error, Result};
 
 use super::Step;
@@ -29,14 +30,29 @@ impl Step<'_> {
             )
     }
 
-    pub(super) fn wake_first_waiting(&self, transaction: &mut Transaction) -> Result<()> {
-        let Some(first) = self.store.first_needing_attention(self.source)? else {
+    pub(super) fn wake_first_waiting(
+        &self,
+        state: &mut SourceState,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        if !state.has_waiting {
             return Ok(());
-        };
-        let first = self.store.stored_delivery(self.source, first)?;
-        match first.record.state {
-            DeliveryState::Waiting => try_again(transaction, first),
-            _ => Ok(()),
         }
+        let method = self
+            .store
+            .sourcefile(self.source)?
+            .target_method
+            .or(state.default_method);
+        for (_, id) in self.store.needing_attention(Some(self.source))? {
+            let delivery = self.store.stored_delivery(self.source, id)?;
+            if delivery.record.state == DeliveryState::Waiting {
+                return try_again(transaction, delivery);
+            }
+            if method.is_some_and(TargetMethod::is_keyed) {
+                return Ok(());
+            }
+        }
+        state.has_waiting = false;
+        Ok(())
     }
 }

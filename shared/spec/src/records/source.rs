@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -21,6 +22,12 @@ pub struct SourceState {
     pub newest: Option<Accepted>,
     /// Why the tables could not be built anew, until they have been.
     pub rebuild_problem: Option<Error>,
+    /// A withdrawal has failed, so no commit may add to the tables as they are.
+    #[serde(default)]
+    pub must_rebuild: bool,
+    /// Some deliveries may be waiting behind another.
+    #[serde(default)]
+    pub has_waiting: bool,
     /// When its tables last changed, where a catalog follows them. It only moves forward.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub committed_at: Option<Timestamp>,
@@ -46,6 +53,8 @@ impl SourceState {
             tables: None,
             newest: None,
             rebuild_problem: None,
+            must_rebuild: false,
+            has_waiting: false,
             committed_at: None,
             catalog_problem: None,
             upkeep: Upkeep::default(),
@@ -79,8 +88,10 @@ pub struct Upkeep {
 pub struct TableSet {
     /// The generation of the contract that their files were written under.
     pub generation: u32,
-    /// The last delivery that overwrote them. Earlier ones have no rows in them.
+    /// The last delivery that overwrote them. Earlier ones have no rows in them,
     pub since: DeliveryId,
+    /// but for these, which have been added after it.
+    pub readmitted: BTreeSet<DeliveryId>,
     pub tables: Vec<TableEntry>,
     /// The contract that they were written under.
     pub contract: Option<Location>,
