@@ -87,7 +87,7 @@ impl<'a> Listings<'a> {
                 or_null(accepted, number),
                 or_null(counts.map(|counts| counts.rejected), number),
                 number(
-                    (counts.map(|counts| counts.published()))
+                    (counts.map(|counts| counts.published_records()))
                         .filter(|_| delivery.state == DeliveryState::Published)
                         .unwrap_or(0),
                 ),
@@ -149,14 +149,9 @@ impl<'a> Listings<'a> {
                 .map(|at| row("profile", steps.trusted, None, None, Some(at))),
         );
         if delivery.state == DeliveryState::Published {
-            rows.extend(tables().map(|(table, count)| {
-                row(
-                    "published",
-                    steps.published,
-                    Some(table),
-                    Some(*count),
-                    None,
-                )
+            let published = counts.iter().flat_map(|counts| counts.published());
+            rows.extend(published.map(|(table, count)| {
+                row("published", steps.published, Some(table), Some(count), None)
             }));
         }
         self.print(

@@ -114,19 +114,18 @@ fn summary(delivery: &Delivery) -> String {
     else {
         return note(delivery).unwrap_or_else(|| delivery.state.to_string());
     };
-    let mut summary = format!("{} published", count(counts.published(), "row"));
-    if counts.left_out > 0 {
-        summary += &format!(
-            "; {} unchanged, outdated or deleted",
-            thousands(counts.left_out)
-        );
-    } else if counts.tables.len() > 1 {
-        let rows: u64 = counts.tables.values().skip(1).sum();
+    let published = counts.published_records();
+    let mut summary = format!("{} published", count(published, "row"));
+    if counts.tables.len() > 1 {
+        let rows: u64 = counts.published().skip(1).map(|(_, rows)| rows).sum();
         summary += &format!(
             ", and {} in {}",
             thousands(rows),
             count(counts.tables.len() as u64 - 1, "child table")
         );
+    }
+    if let left_out @ 1.. = counts.accepted() - published {
+        summary += &format!("; {} unchanged, outdated or deleted", thousands(left_out));
     }
     if counts.rejected > 0 {
         summary += &format!("; {} rejected", thousands(counts.rejected));

@@ -140,7 +140,7 @@ pub fn trust(
     let counts = Counts {
         read: validated.read,
         rejected: validated.rejected,
-        left_out: 0,
+        left_out: IndexMap::new(),
         tables: validated
             .tables
             .iter()

@@ -1,5 +1,6 @@
 //! Some deliveries that are applied to a draft together.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sluss_lake::diff::{Delivered, Diff, Share, Verdict, ledger_table, marked_equal};
 use sluss_lake::{Doomed, RowSet};
@@ -40,6 +41,22 @@ pub struct Merge {
     table: Vec<LiveFile>,
     ledger: Vec<LiveFile>,
     share: Share,
+}
+
+pub struct Applied {
+    /// For each layout, the rows that it does not have, old or new.
+    removed: Vec<RowSet>,
+    /// How many old rows of the main table the deletes have removed.
+    pub deleted: u64,
+}
+
+impl Applied {
+    pub fn left_out(&self, shelves: &Shelves, delivery: DeliveryId) -> IndexMap<String, u64> {
+        let tables = shelves.layouts.iter().zip(&self.removed);
+        let counts =
+            tables.map(|(layout, rows)| (layout.table.name.clone(), rows.count_of(delivery)));
+        counts.filter(|(_, rows)| *rows > 0).collect()
+    }
 }
 
 impl Group {
@@ -154,8 +171,8 @@ impl Group {
     }
 
     /// Children go where their parents go.
-    pub fn apply(&mut self, shelves: &Shelves, draft: &mut Draft) -> Result<Verdict> {
-        let mut verdict = self.verdict.take().unwrap_or_default();
+    pub fn apply(&mut self, shelves: &Shelves, draft: &mut Draft) -> Result<Applied> {
+        let verdict = self.verdict.take().unwrap_or_default();
         let mut removed: Vec<RowSet> = Vec::new();
         for (index, layout) in shelves.layouts.iter().enumerate() {
             let doomed = match layout.parent {
@@ -166,9 +183,12 @@ impl Group {
             files.extend(self.files_of(index));
             removed.push(shelves.of(&layout.table).remove(files, doomed)?);
         }
-        draft.versions.append(&mut verdict.remembered);
+        draft.versions.extend(verdict.remembered);
         draft.rejects.append(&mut self.rejects);
-        Ok(verdict)
+        Ok(Applied {
+            removed,
+            deleted: verdict.deleted,
+        })
     }
 
     fn files_of(&self, table: usize) -> Vec<LiveFile> {

@@ -176,8 +176,8 @@ impl Whole {
                 return Ok(Advance::Split(shares));
             }
             let rows_before = draft.rows();
-            let verdict = group.apply(&shelves, draft)?;
-            let lost = verdict
+            let applied = group.apply(&shelves, draft)?;
+            let lost = applied
                 .deleted
                 .max(rows_before.saturating_sub(draft.rows()));
             if job.guarded.contains(&members[0].id)
@@ -187,7 +187,7 @@ impl Whole {
                 return Ok(Advance::Ended(Published::Held(members[0].id, hold)));
             }
             for delivery in members {
-                let left_out = verdict.dropped.count_of(delivery.id);
+                let left_out = applied.left_out(&shelves, delivery.id);
                 self.revalidation.note_left_out(self.applied, left_out);
                 self.applied += 1;
             }

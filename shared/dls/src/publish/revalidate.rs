@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sluss_formats::Checkpoint;
 use sluss_platform::{Flow, Objects, Platform};
@@ -61,10 +62,11 @@ impl Revalidation {
             .collect()
     }
 
-    pub fn note_left_out(&mut self, index: usize, rows: u64) {
+    pub fn note_left_out(&mut self, index: usize, rows: IndexMap<String, u64>) {
         let member = &mut self.members[index];
         if let Some(counts) = &mut member.delivery.counts {
-            member.is_recounted |= std::mem::replace(&mut counts.left_out, rows) != rows;
+            member.is_recounted |= counts.left_out != rows;
+            counts.left_out = rows;
         }
     }
 

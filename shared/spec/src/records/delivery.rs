@@ -231,9 +231,13 @@ pub struct Steps {
 pub struct Counts {
     pub read: u64,
     pub rejected: u64,
-    /// The accepted records that became no row, being unchanged, outdated or deletes.
-    #[serde(default, rename = "leftOut")]
-    pub left_out: u64,
+    /// For each table, the accepted rows that its method left out: unchanged, outdated or deletes.
+    #[serde(
+        default,
+        rename = "leftOut",
+        skip_serializing_if = "IndexMap::is_empty"
+    )]
+    pub left_out: IndexMap<String, u64>,
     /// The accepted rows of each table, the main one first.
     pub tables: IndexMap<String, u64>,
 }
@@ -243,7 +247,13 @@ impl Counts {
         self.read - self.rejected
     }
 
-    pub fn published(&self) -> u64 {
-        self.accepted() - self.left_out
+    /// The rows that each table has got, the main one first.
+    pub fn published(&self) -> impl Iterator<Item = (&String, u64)> {
+        let left_out = |table| self.left_out.get(table).unwrap_or(&0);
+        (self.tables.iter()).map(move |(table, rows)| (table, rows - left_out(table)))
+    }
+
+    pub fn published_records(&self) -> u64 {
+        self.published().next().map_or(0, |(_, rows)| rows)
     }
 }
