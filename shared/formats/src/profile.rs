@@ -1,6 +1,6 @@
 //! A column's profile, gathered a batch at a time.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, GenericByteArray};
 use arrow::datatypes::{
@@ -233,28 +233,30 @@ impl Tally {
             .into_iter()
             .chain(other.maximum)
             .for_each(|value| self.stretch_to(value));
+        // Among many distinct values, one that has been seen once is not worth a place.
+        let is_crowded = other.has_overflowed && self.counted.len() >= MOST_COUNTED;
         for (hash, more) in other.counted {
-            self.counted
-                .entry(hash)
-                .and_modify(|counted| counted.count += more.count)
-                .or_insert(more);
+            match self.counted.get_mut(&hash) {
+                Some(counted) => counted.count += more.count,
+                None if is_crowded && more.count == 1 => {}
+                None => drop(self.counted.insert(hash, more)),
+            }
         }
         if self.counted.len() > MOST_COUNTED * 2 {
-            let rare: Vec<u64> = self
-                .commonest()
-                .skip(MOST_COUNTED)
-                .map(|(hash, _)| *hash)
-                .collect();
-            for hash in rare {
-                self.counted.remove(&hash);
-            }
+            let ranks = self
+                .counted
+                .iter()
+                .map(|(hash, counted)| (Reverse(counted.count), *hash));
+            let mut ranks: Vec<_> = ranks.collect();
+            let (_, first_rare, _) = ranks.select_nth_unstable(MOST_COUNTED);
+            (self.counted).retain(|hash, counted| (Reverse(counted.count), *hash) < *first_rare);
             self.has_overflowed = true;
         }
     }
 
-    fn commonest(&self) -> impl Iterator<Item = (&u64, &Counted)> {
-        let mut counted: Vec<_> = self.counted.iter().collect();
-        counted.sort_by_key(|(_, counted)| (std::cmp::Reverse(counted.count), &counted.text));
+    fn commonest(&self) -> impl Iterator<Item = &Counted> {
+        let mut counted: Vec<_> = self.counted.values().collect();
+        counted.sort_by_key(|counted| (Reverse(counted.count), &counted.text));
         counted.into_iter()
     }
 
@@ -296,7 +298,6 @@ impl Tally {
             }),
             commonest: self
                 .commonest()
-                .map(|(_, counted)| counted)
                 .filter(stands_out)
                 .take(MOST_SHOWN)
                 .map(common)
