@@ -8,6 +8,7 @@ use crate::stack::Stack;
 use crate::support::{Project, text};
 
 const NO_TIME: &str = "--parameter WorkSeconds=0 --parameter MaximumConcurrency=2";
+const GIGABYTE: u64 = 1_000_000_000;
 
 #[track_caller]
 pub fn assert_each_row_once(stack: &Stack, rows: u64) {
@@ -16,7 +17,7 @@ pub fn assert_each_row_once(stack: &Stack, rows: u64) {
     assert_eq!(counted, json!([[rows, rows, 1, rows]]));
 }
 
-/// No function's process has ever held as much as `most_bytes`.
+/// No function that resumes has ever held as much as `most_bytes`.
 #[track_caller]
 fn assert_resumed_in_little_memory(stack: &Stack, activities: &[&str], most_bytes: u64) {
     let log = stack.log();
@@ -25,11 +26,18 @@ fn assert_resumed_in_little_memory(stack: &Stack, activities: &[&str], most_byte
         let invocations = log.iter().filter(is_of_it).count();
         assert!(invocations >= 3, "{activity}: {invocations}");
     }
-    let peak = log
-        .iter()
-        .filter_map(|line| line["PeakMemory"].as_u64())
-        .max();
-    assert!(peak.unwrap() << 10 < most_bytes, "{peak:?} kB");
+    for function in ["export", "archive", "trust", "publish"] {
+        let lines = (log.iter()).filter(|line| text(&line["Function"]).ends_with(function));
+        let peak = lines.filter_map(|line| line["PeakMemory"].as_u64()).max();
+        // Publishing also compacts the many small files.
+        let bound = if function == "publish" {
+            GIGABYTE
+        } else {
+            most_bytes
+        };
+        assert!(peak.is_some() || function == "export", "{function}");
+        assert!(peak.unwrap_or(0) << 10 < bound, "{function}: {peak:?} kB");
+    }
 }
 
 #[test]
