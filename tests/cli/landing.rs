@@ -162,18 +162,47 @@ fn a_named_part_says_which_rows_a_file_replaces() {
         project.load(&name, format!("id\n{id}\n")).succeeds();
     }
     project.load("other.csv", "id\n4\n").fails();
+    let outcome = project.load("sales_2027-02.csv", "id\n").succeeds();
+    outcome.says(&["replaces nothing", "sluss skip"]);
     assert_eq!(project.orders(), json!([[2, "2027-02"], [3, "2027-01"]]));
 }
 
 #[test]
-fn a_records_own_value_stands_also_when_its_key_is_first_seen_late() {
+fn a_records_own_value_must_agree_with_the_name_however_late_it_comes() {
     let project = Project::with_sourcefile("filenamePattern: 'sales_{month}'");
-    let early = SAMPLE_BYTES / 8;
-    let file = "{\"id\":1}\n".repeat(early) + r#"{"id":2,"month":"June"}"#;
-    project.load("sales_5.jsonl", file).succeeds();
+    let early = "{\"id\":1}\n".repeat(SAMPLE_BYTES / 8);
+    let outcome = project.load("sales_5.jsonl", early + r#"{"id":2,"Month":"June"}"#);
+    outcome.fails().says(&["\"June\"", "filenamePattern"]);
+    let file = "id,Month\n1,05\n2,5\n3,\n";
+    project.load("sales_05.csv", file).succeeds();
+    assert_eq!(project.orders(), json!([[1, "05"], [2, "05"], [3, "05"]]));
+}
+
+#[test]
+fn a_files_own_column_never_stands_in_for_a_named_part() {
+    for route in Route::files() {
+        let project = Project::with_sourcefile("filenamePattern: 'sales_{id}'");
+        let bytes = Sheet::of_ids([1]).bytes(route);
+        (project.load(&route.file_name("sales_1"), &bytes)).succeeds();
+        let outcome = project.load(&route.file_name("sales_2"), &bytes);
+        outcome.fails().says(&["\"2\" in the file's name"]);
+        assert_eq!(project.orders(), json!([[1]]));
+    }
+}
+
+#[test]
+fn a_named_part_says_what_is_replaced_also_where_an_item_has_its_name() {
+    let project = Project::with_sourcefile(
+        "filenamePattern: 'sales_{month}'\ntargetMethod: OVERWRITE\nreplaceBy: [month]
+fields: [{ fieldKey: order, level: LIST, useForSplittingRecords: true }]",
+    );
+    for name in ["sales_2026-01.json", "sales_2027-01.json"] {
+        let file = r#"{"order":[{"month":"Jan"}]}"#;
+        project.load(name, file).succeeds();
+    }
     assert_eq!(
-        project.rows("select month, count(*) from shop.orders group by all order by all"),
-        json!([["5", early], ["June", 1]])
+        project.orders(),
+        json!([["Jan", "2026-01"], ["Jan", "2027-01"]])
     );
 }
 

@@ -234,3 +234,98 @@ fn splitting_lists_lie_on_one_path() {
         project.sluss("check").refuses_to_start().says(&[phrase]);
     }
 }
+
+const ITEMS_BY_ID: &str = "onDrift: evolve
+fields:
+  - fieldKey: items
+    level: LIST
+    useForSplittingRecords: true
+    fields: [{ fieldKey: id, dataType: Integer, keyOrder: 1 }]";
+
+#[test]
+fn a_rejected_first_record_keeps_the_lists_beside_it_in_its_text() {
+    let project = Project::with_sourcefile(&format!("maxRejectedPercent: 100\n{ITEMS_BY_ID}"));
+    let file = r#"{"notes":["a","b"],"items":[{"id":"x"},{"id":"y"},{"id":2}]}"#;
+    project.load("a.json", file).succeeds();
+    assert_eq!(
+        project.rows("select __row from shop.orders__rejects where reason like '%lists beside%'"),
+        json!([[1]]),
+    );
+    assert_eq!(
+        project.rows("select record from shop.orders__rejects order by __row"),
+        json!([
+            [concat!(r#"{"notes":["a","b"]}"#, "\n", r#"{"id":"x"}"#)],
+            [r#"{"id":"y"}"#]
+        ]),
+    );
+}
+
+#[test]
+fn where_records_are_replaced_each_carries_the_lists_beside_it() {
+    let json = r#"{"notes":["a","b"],"items":[{"id":1},{"id":2}]}"#;
+    let xml = "<r><items id='1'/><items id='2'/><notes>a</notes><notes>b</notes></r>";
+    for (method, name, file, later) in [
+        ("LATEST VERSION", "a.json", json, r#"{"items":[{"id":1}]}"#),
+        (
+            "OVERWRITE\nreplaceBy: [id]",
+            "a.xml",
+            xml,
+            "<r><items id='1'/></r>",
+        ),
+    ] {
+        let project = Project::with_sourcefile(&format!("targetMethod: {method}\n{ITEMS_BY_ID}"));
+        project.load(name, file).succeeds();
+        project.load(name, later).succeeds();
+        assert_eq!(
+            project.rows("select id, value from shop.orders__notes order by all"),
+            json!([[2, "a"], [2, "b"]]),
+        );
+        let long = json!({"notes": vec!["n"; 101], "items": [{"id": 3}]});
+        let outcome = project.load("c.json", long.to_string()).fails();
+        outcome.says(&["100 items", "excludeField on \"notes\""]);
+    }
+}
+
+#[test]
+fn a_change_to_a_keyed_method_gives_the_lists_to_earlier_records_too() {
+    let project = Project::with_sourcefile(ITEMS_BY_ID);
+    let file = r#"{"notes":["a"],"items":[{"id":1},{"id":2}]}"#;
+    project.load("a.json", file).succeeds();
+    project.sourcefile(&format!("targetMethod: LATEST VERSION\n{ITEMS_BY_ID}"));
+    project.load("b.json", r#"{"items":[{"id":1}]}"#).succeeds();
+    assert_eq!(
+        project.rows("select id, value from shop.orders__notes"),
+        json!([[2, "a"]]),
+    );
+}
+
+#[test]
+fn content_without_the_list_is_held_and_an_empty_list_is_no_rows() {
+    let project = Project::with_sourcefile(ITEMS);
+    for file in [r#"[{"id":2}]"#, r#"{"error":"rate limited"}"#] {
+        let outcome = project.load("a.json", file).fails();
+        outcome.says(&["lacks \"items\""]);
+    }
+    let outcome = project.load("a.xml", "<items><item><id>1</id></item></items>");
+    outcome.fails().says(&["lacks \"items\"", "the root"]);
+    assert!(project.table_names().is_empty());
+
+    let meta = "<meta><page>1</page></meta>";
+    for file in [
+        &format!("<r>{meta}<items><id>1</id></items></r>"),
+        &format!("<r>{meta}</r>"),
+        "<r count='0'><day>5</day></r>",
+        "<r/>",
+        r#"{"items":null,"day":5}"#,
+        "[]",
+    ] {
+        project.load("b", file).succeeds();
+    }
+    assert_eq!(project.rows("select id from shop.orders"), json!([[1]]));
+
+    let project = Project::with_sourcefile(LINES);
+    let file = r#"{"data":{"orders":[],"page":1}}"#;
+    project.load("a.json", file).succeeds();
+    let outcome = project.load("b.json", r#"{"data":null,"error":"x"}"#);
+    outcome.fails().says(&["lacks \"data.orders.lines\""]);
+}

@@ -152,9 +152,13 @@ fn every_encoding_gives_the_same_row() {
     outcome.fails().says(&["fileEncoding"]);
     project.sourcefile("fileEncoding: windows-1252");
     project.load("b", latin(xml("UTF-8"))).succeeds();
+    project.load("c", xml("UTF-8")).succeeds();
+    project.sourcefile("fileEncoding: utf-8");
+    project.load("d", latin(xml("ISO-8859-1"))).succeeds();
+    project.load("e", xml("ISO-8859-1")).succeeds();
     assert_eq!(
         project.rows("select a, count(*) from shop.orders group by all"),
-        json!([["Växjö", 7]]),
+        json!([["Växjö", 10]]),
     );
 }
 
@@ -287,4 +291,16 @@ fn entities_depth_and_size_are_refused_by_name() {
     let outcome = project.load("a.xml.gz", [gzip("<r>"), filling, gzip("</r>")].concat());
     outcome.fails().says(&["64 MiB", "useForSplittingRecords"]);
     assert_eq!(project.orders(), json!([[1]]));
+}
+
+#[test]
+fn messages_name_the_setting_for_an_empty_or_a_repeated_element() {
+    let project = Project::new();
+    let outcome = project.load("a.xml", "<r><o><a>1</a></o><o><a/></o></r>");
+    outcome.succeeds().says(&["\"o.a\" is text", "emptyAsNull"]);
+
+    let project = Project::with_sourcefile("fields: [{ path: line.name }]");
+    let line = "<line><name>a</name></line>";
+    let outcome = project.load("a.xml", format!("<r>{line}{line}</r>"));
+    outcome.fails().says(&["level: LIST"]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sluss_spec::contract::{Contract, Fill, Layout, Node};
+use sluss_spec::contract::{Contract, Fill, Keys, Layout, Node};
 use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::{Matching, Rule};
 use sluss_spec::text::quoted;
@@ -26,7 +26,7 @@ pub fn matching(
     let mut fields = Vec::new();
     collect_fields(&contract.nodes, main, &mut fields);
     let (key, valid_from) = match rule {
-        Rule::NewestDelivery => (replaced_by(sourcefile, &fields)?, None),
+        Rule::NewestDelivery => (replaced_by(contract, sourcefile, &fields)?, None),
         _ => (key(main)?, valid_from(&fields)?),
     };
     let mut compared = BTreeSet::new();
@@ -91,9 +91,16 @@ fn valid_from(fields: &[&Node]) -> Result<Option<i32>> {
     }
 }
 
-fn replaced_by(sourcefile: &Sourcefile, fields: &[&Node]) -> Result<Vec<i32>> {
+/// A part of the file's name goes before any other field that is called the same.
+fn replaced_by(contract: &Contract, sourcefile: &Sourcefile, fields: &[&Node]) -> Result<Vec<i32>> {
+    let part = |name: &str| {
+        let mut parts = sourcefile.filename_pattern.as_ref()?.part_names();
+        let part = parts.find(|part| part.eq_ignore_ascii_case(name))?;
+        let id = contract.nodes[Keys::of(&contract.nodes).find(part)?].id();
+        fields.iter().find(|node| node.id() == id)
+    };
     let id = |name: &String| {
-        let node = fields.iter().find(|node| node.is_called(name));
+        let node = part(name).or_else(|| fields.iter().find(|node| node.is_called(name)));
         node.map(|node| node.id()).ok_or_else(|| {
             Error::data(format!(
                 "replaceBy names {}, which the main table lacks",

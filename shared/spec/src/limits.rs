@@ -5,6 +5,8 @@ pub const NESTING: usize = 64;
 pub const RECORD_BYTES: usize = 64 << 20;
 pub const COLUMNS: usize = 2_000;
 pub const TABLES: usize = 500;
+/// The items of the lists beside a splitting list, where each record has to carry them.
+pub const CARRIED_ITEMS: usize = 100;
 /// How many times its size a gzip or a workbook may expand, once past [`EXPANSION_FREE_BYTES`].
 pub const EXPANSION: u64 = 1_000;
 pub const EXPANSION_FREE_BYTES: u64 = 1 << 30;

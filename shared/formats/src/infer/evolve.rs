@@ -45,7 +45,7 @@ pub fn evolve(stored: &Contract, sourcefile: &Sourcefile, surveyed: &Survey) -> 
         is_in_json: false,
         found: Findings {
             grown,
-            wrong_header: split::misdeclared(sourcefile, &survey.fields)
+            wrong_header: split::misdeclared(sourcefile, &contract.nodes, survey)
                 .or_else(|| wrong_header(&contract.nodes, survey, grows)),
             ..Findings::default()
         },
@@ -255,7 +255,18 @@ impl Walk<'_> {
         node.field.data_type = reading.data_type;
         let turns_to_text =
             reading.data_type == Some(DataType::TEXT) && rules.data_type != reading.data_type;
-        if let Some(most) = shape.value.nearly().filter(|_| turns_to_text) {
+        let without_empties = Rules {
+            empty_as_null: true,
+            ..rules
+        };
+        let otherwise = shape.value.decide(&without_empties).data_type;
+        if let Some(other) = otherwise.filter(|other| turns_to_text && *other != DataType::TEXT) {
+            self.found.notices.push(format!(
+                "{} is text, as some of its values are empty text; set emptyAsNull on it to make it {}",
+                quoted(path),
+                other.with_article()
+            ));
+        } else if let Some(most) = shape.value.nearly().filter(|_| turns_to_text) {
             let notice = format!(
                 "{} is text, as not all of its values are {most}; declare its dataType to reject the others",
                 quoted(path)

@@ -155,7 +155,7 @@ impl Input<'_> {
             .read_to_end(&mut head)?;
         refuse_unless_text(Container::of_head(&head))?;
 
-        let mut text = TextStream::new(source, head, bytes, sourcefile);
+        let mut text = TextStream::new(source, head, bytes, sourcefile)?;
         match sourcefile
             .file_type
             .map_or_else(|| self.text_type(&mut text), Ok)?

@@ -7,7 +7,7 @@ use super::{Input, Survey};
 use crate::cells::Kind;
 
 impl Survey {
-    /// Follows the file's own keys. Where one of those has a part's name, the part only fills its gaps.
+    /// Follows the file's own keys. One of those that has a part's name shares its field.
     pub(super) fn add_name_parts(&mut self, input: &Input, sourcefile: &Sourcefile) {
         let Some(pattern) = &sourcefile.filename_pattern else {
             return;
@@ -27,15 +27,23 @@ impl Survey {
         };
         for (name, value) in parts {
             let is_it = |key: &&String| key.trim().to_lowercase() == name.to_lowercase();
-            let own = self.fields.shapes.keys().find(is_it);
+            let own = self.fields.shapes.keys().filter(is_it);
+            let own = own.min_by_key(|key| *key != name);
             let key = own.map_or(name, String::as_str).to_owned();
             let Some(shape) = self.fields.entry(&key) else {
                 continue;
             };
-            if shape.value.stated.is_none() && shape.object.is_none() && shape.list.is_none() {
-                shape.value.add(Kind::Untyped, value.as_bytes());
-                self.name_parts.insert(key, value.to_owned());
+            if shape.object.is_some() || shape.list.is_some() {
+                self.notices.push(format!(
+                    "its name gives no {}, as the file has an object or a list there; give the part another name in filenamePattern",
+                    quoted(name)
+                ));
+                continue;
             }
+            if shape.value.stated.is_none() {
+                shape.value.add(Kind::Untyped, value.as_bytes());
+            }
+            self.name_parts.insert(key, value.to_owned());
         }
     }
 }

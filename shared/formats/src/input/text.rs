@@ -9,12 +9,15 @@ use sluss_spec::{Error, Result, limits};
 
 use super::Position;
 use super::bytes::{Bytes, Source, skip};
+use crate::xml;
 
 /// The first piece is the sample, and small files should still keep every core busy.
 const FIRST_PIECE_BYTES: usize = 1 << 19;
 /// A piece becomes a row group.
 const PIECE_BYTES: usize = 16 << 20;
 const LONGEST_MARK: u64 = 3;
+/// DOS programs end a file with it.
+const CTRL_Z: u8 = 0x1a;
 
 pub(crate) struct TextStream<'a> {
     bytes: Bytes<'a>,
@@ -42,18 +45,21 @@ pub(crate) struct Pending<'a> {
 }
 
 impl<'a> TextStream<'a> {
-    /// A byte-order mark in `head` decides the encoding, and else `fileEncoding`.
+    /// A byte-order mark in `head` decides the encoding, and else `fileEncoding`, where no XML
+    /// declaration speaks against it.
     pub fn new(
         source: Source<'a>,
-        head: Vec<u8>,
-        rest: Bytes<'a>,
+        mut head: Vec<u8>,
+        mut rest: Bytes<'a>,
         sourcefile: &Sourcefile,
-    ) -> Self {
-        let declared = sourcefile
-            .file_encoding
-            .as_ref()
-            .and_then(|label| Encoding::for_label(label.as_bytes()));
-        Self::decoding(Some(source), &head, rest, declared.unwrap_or(UTF_8))
+    ) -> Result<Self> {
+        let label = sourcefile.file_encoding.as_ref();
+        let mut encoding = UTF_8;
+        if let Some(set) = label.and_then(|label| Encoding::for_label(label.as_bytes())) {
+            (rest.by_ref().take(FIRST_PIECE_BYTES as u64)).read_to_end(&mut head)?;
+            encoding = xml::encoding::reconciled(&head, set);
+        }
+        Ok(Self::decoding(Some(source), &head, rest, encoding))
     }
 
     /// Text from inside another file, which can only be read from its start.
@@ -170,6 +176,9 @@ impl<'a> TextStream<'a> {
                 .take(missing as u64)
                 .read_to_end(&mut self.pending)?;
             self.has_ended = count < missing;
+            while self.has_ended && self.pending.last() == Some(&CTRL_Z) {
+                self.pending.pop();
+            }
         }
         Ok(())
     }

@@ -94,7 +94,8 @@ impl Scanner<'_, '_> {
             Lead::Field => self.cut.field(start..end)?,
             Lead::Onward if is_record && !(is_null && has_key) => self.cut.record(at..end),
             Lead::Onward if !is_null => return Err(self.no_object(at)),
-            _ => self.cut.skip(end),
+            Lead::Onward => self.cut.null(end),
+            Lead::Excluded => self.cut.skip(end),
         }
         Ok(Some(()))
     }

@@ -168,6 +168,12 @@ impl<'a> Cut<'a> {
         self.pass(end);
     }
 
+    /// Moves on over a `null` on the way to the records, which some write for an empty list.
+    pub fn null(&mut self, end: usize) {
+        self.contents.entries.push(Entry::List);
+        self.skip(end);
+    }
+
     pub fn record(&mut self, span: Range<usize>) {
         if let Some(open) = self.cutter.open.last_mut() {
             open.has_records = true;
@@ -214,9 +220,7 @@ impl<'a> Cut<'a> {
             (Role::Ancestor, None) => {
                 open.text = String::from_utf8_lossy(&self.pending.bytes[opening.clone()]).into()
             }
-            (Role::Array, _) if open.depth == self.way.depth() => {
-                self.contents.entries.push(Entry::List)
-            }
+            (Role::Array, _) => self.contents.entries.push(Entry::List),
             _ => {}
         }
         let was_after_value = std::mem::take(&mut self.cutter.is_after_value);

@@ -27,7 +27,7 @@ pub enum Entry {
     /// The ancestor with this index.
     Enter(usize),
     Leave,
-    /// The splitting list starts, and may be empty.
+    /// A list on the way to the records starts, and may be empty.
     List,
     Record(Range<usize>),
 }
@@ -101,7 +101,8 @@ impl Records {
     }
 
     /// `fill` sorts the values of an ancestor or record of some depth into the current record. An
-    /// ancestor is read once, so its child tables go with its first record.
+    /// ancestor is read once, so its lists go with its first record, unless the plan has every
+    /// record carry them.
     pub fn shred<'a>(
         &self,
         text: &'a str,
@@ -126,8 +127,8 @@ impl Records {
 
         // These have given their child tables to an earlier piece, so this batch is not kept.
         batch.start_record(0..0);
-        let ancestors = self.contents.ancestors.iter();
-        for ancestor in ancestors.take_while(|ancestor| ancestor.has_had_records) {
+        let is_read = |ancestor: &&Ancestor| ancestor.has_had_records && !plan.carries_lists;
+        for ancestor in self.contents.ancestors.iter().take_while(is_read) {
             fill(carried.len(), self.span_of(ancestor), &mut batch)?;
             carried.push(batch.carried());
         }
@@ -146,9 +147,17 @@ impl Records {
                     if let Some(carried) = carried.last() {
                         batch.carry(carried);
                     }
-                    for ancestor in &open[carried.len()..] {
-                        fill(carried.len(), self.span_of(ancestor), &mut batch)?;
-                        carried.push(batch.carried());
+                    for (depth, ancestor) in open.iter().enumerate().skip(carried.len()) {
+                        let (span, before) = (self.span_of(ancestor), batch.items());
+                        fill(depth, span.clone(), &mut batch)?;
+                        let has_lists = batch.items() > before;
+                        if has_lists {
+                            (batch.take_lists_of(span.clone()))
+                                .map_err(|error| self.locate(span.start, error))?;
+                        }
+                        if carried.len() == depth && !(has_lists && plan.carries_lists) {
+                            carried.push(batch.carried());
+                        }
                     }
                     fill(open.len(), span.clone(), &mut batch)?;
                     if batch.is_full() {

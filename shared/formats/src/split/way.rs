@@ -1,11 +1,12 @@
 //! The keys that lead from a document to its splitting list.
 
 use sluss_spec::Error;
-use sluss_spec::contract::{Node, match_keys};
-use sluss_spec::definitions::{Field, Sourcefile};
+use sluss_spec::contract::{Keys, Node, match_keys};
+use sluss_spec::definitions::{Field, Level, Sourcefile};
 use sluss_spec::text::{count, quoted};
 
 use crate::infer::Fields;
+use crate::input::Survey;
 
 /// Empty when the documents are the records.
 #[derive(Clone)]
@@ -87,24 +88,45 @@ pub fn note_empty_lists(sourcefile: &Sourcefile, places: u64) -> Option<String> 
     })
 }
 
-/// Why a delivery is held that lacks the splitting list, and has another in its place. Taking it as
-/// empty would hide a mistake in the sourcefile.
-pub fn misdeclared(sourcefile: &Sourcefile, mut fields: &Fields) -> Option<Error> {
+/// Why a delivery is held that has content but lacks the splitting list. Taking it as empty would
+/// hide a wrong file, or a mistake in the sourcefile.
+pub fn misdeclared(sourcefile: &Sourcefile, mut nodes: &[Node], survey: &Survey) -> Option<Error> {
     let path = sourcefile.splitting_path();
     let list = [Node::inferred(path.last()?.key())];
-    let mut onward = path.iter().map(Field::key);
-    while let Some(shape) = fields.shapes.get(onward.next()?) {
+    let (mut fields, mut may_be_empty) = (&survey.fields, true);
+    let mut onward = path.iter().peekable();
+    while let Some(shape) = fields.shapes.get(onward.peek()?.key()) {
+        let field = onward.next()?;
         fields = shape.object.as_ref()?;
+        nodes = &nodes[Keys::of(nodes).find(field.key())?].children;
+        may_be_empty = field.level != Some(Level::Object);
     }
-    let other = likely_list(fields, &list)?;
+    let mut other = likely_list(fields, &list);
+    let remedy = if survey.is_xml {
+        // An empty list leaves no trace in XML, so only what looks like records counts against it.
+        other = Some(other.or_else(|| unknown_object(fields, nodes))?);
+        "declare the elements that lead to the records, without the root, which is not named"
+    } else if may_be_empty && fields.shapes.is_empty() {
+        return None;
+    } else {
+        "see that it is the right file, or declare the objects and lists that lead to the records"
+    };
+    let instead = other.map(|other| format!(", but has {}", quoted(&other)));
     let message = format!(
-        "it lacks {}, which has useForSplittingRecords, but has {}",
+        "it lacks {}, which has useForSplittingRecords{}",
         dotted(&path),
-        quoted(&other)
+        instead.unwrap_or_default()
     );
-    Some(Error::data(message).remedy(
-        "declare the objects and lists that lead to the records; the root of XML is not among them",
-    ))
+    Some(Error::data(message).remedy(remedy))
+}
+
+/// The key of the first object that the contract lacks.
+fn unknown_object(fields: &Fields, nodes: &[Node]) -> Option<String> {
+    let mut shapes = fields.shapes.iter().zip(fields.matched(nodes).nodes);
+    let ((key, _), _) = shapes.find(|((_, shape), node)| {
+        shape.object.is_some() && node.is_none_or(|node| nodes[node].is_dormant)
+    })?;
+    Some(key.clone())
 }
 
 /// The path of the first list with items, or of the splitting list's key in another place.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sluss_spec::text::quoted;
 use sluss_spec::{DataType, Error, Result};
 
+use super::carry::Beside;
 use super::plan::TablePlan;
 use super::rejects::Fault;
 use super::{Plan, Route, Stop};
@@ -31,6 +32,7 @@ pub struct Batch<'a> {
     cells: usize,
     /// What its records have taken over from their ancestors.
     pub(super) carried_bytes: usize,
+    pub(super) beside: Vec<Beside>,
 }
 
 #[derive(Default)]
@@ -82,6 +84,7 @@ impl<'a> Batch<'a> {
             originals: Originals::Spans(Vec::new()),
             cells: 0,
             carried_bytes: 0,
+            beside: Vec::new(),
         }
     }
 
@@ -253,19 +256,6 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Gives the values in the file's name to each record that has none of its own.
-    pub(super) fn fill_from_name(&mut self) {
-        let rows = &mut self.tables[0];
-        for (column, value) in &self.plan.name_parts {
-            let value = self.texts.keep_text(Kind::Untyped, value);
-            let cells = &mut rows.columns[*column].cells;
-            cells.resize(rows.count, Cell::NULL);
-            for cell in cells.iter_mut().filter(|cell| cell.is_null()) {
-                *cell = value;
-            }
-        }
-    }
-
     /// Rejects the current record for its form.
     pub fn reject_record(&mut self, reason: String) {
         self.faults
@@ -284,7 +274,7 @@ impl<'a> Batch<'a> {
                 .map(|field| &field.label),
             _ => None,
         };
-        let reason = "repeats an element that the contract does not have as a list";
+        let reason = "repeats an element that the contract does not have as a list (declare it with level: LIST)";
         let fault = Fault::new(table, self.rows(table) - 1, label, cell, reason);
         self.faults.push(fault);
         Ok(())
@@ -333,8 +323,12 @@ impl<'a> Batch<'a> {
     pub(super) fn original(&self, record: usize) -> String {
         match &self.originals {
             Originals::Spans(spans) => {
-                let span = Cell::at(spans[record].start, spans[record].end, Kind::Untyped);
-                String::from_utf8_lossy(self.texts.get(span)).into_owned()
+                let ancestors = self.beside(record).iter().map(|beside| &beside.ancestor);
+                let texts = ancestors.chain([&spans[record]]).map(|span| {
+                    let cell = Cell::at(span.start, span.end, Kind::Untyped);
+                    String::from_utf8_lossy(self.texts.get(cell))
+                });
+                Vec::from_iter(texts).join("\n")
             }
             Originals::Rendered(render) => render(record),
         }

@@ -1,5 +1,10 @@
 //! The values that the items of a splitting list take over from their ancestors.
 
+use std::ops::Range;
+
+use sluss_spec::text::quoted;
+use sluss_spec::{Error, Result, limits};
+
 use super::Batch;
 use super::rejects::Fault;
 use crate::cells::{Cell, Texts};
@@ -13,6 +18,12 @@ pub struct Carried {
     cells: Vec<(usize, usize, Cell)>,
     /// What is wrong with them is wrong with every record that carries them.
     faults: Vec<Fault>,
+}
+
+/// An ancestor whose lists have only this record to go with.
+pub(super) struct Beside {
+    pub record: usize,
+    pub ancestor: Range<usize>,
 }
 
 impl Carried {
@@ -57,6 +68,52 @@ impl Batch<'_> {
             .cloned()
             .collect();
         carried
+    }
+
+    /// How many rows all its lists have.
+    pub fn items(&self) -> usize {
+        self.lists().map(|table| self.rows(table)).sum()
+    }
+
+    /// Notes that the current record has got rows from the lists of the ancestor at `span`.
+    pub fn take_lists_of(&mut self, span: Range<usize>) -> Result<()> {
+        let record = self.rows(0) - 1;
+        if !self.plan.carries_lists {
+            self.beside.push(Beside {
+                record,
+                ancestor: span,
+            });
+            return Ok(());
+        }
+        self.carried_bytes += span.len();
+        let own_rows = |table: &usize| {
+            let rows = (0..self.rows(*table)).rev();
+            rows.take_while(|row| self.record_of(*table, *row) == record)
+                .count()
+        };
+        let items: usize = self.lists().map(|table| own_rows(&table)).sum();
+        if items <= limits::CARRIED_ITEMS {
+            return Ok(());
+        }
+        let longest = self.lists().max_by_key(own_rows).unwrap_or_default();
+        Err(Error::data(format!(
+            "the lists beside the records are past the limit of {} items, as each record carries them under a keyed method or replaceBy",
+            limits::CARRIED_ITEMS
+        ))
+        .remedy(format!(
+            "set excludeField on {}; another source can split it",
+            quoted(&self.plan.tables[longest].label.path)
+        )))
+    }
+
+    /// The ancestors whose lists go with this record.
+    pub(super) fn beside(&self, record: usize) -> &[Beside] {
+        let from = |record| (self.beside).partition_point(|beside| beside.record < record);
+        &self.beside[from(record)..from(record + 1)]
+    }
+
+    fn lists(&self) -> impl Iterator<Item = usize> {
+        (1..self.tables.len()).filter(|table| !self.plan.tables[*table].is_object)
     }
 
     pub fn carry(&mut self, carried: &Carried) {

@@ -10,6 +10,7 @@
 mod batch;
 mod carry;
 mod cast;
+mod name_parts;
 mod objects;
 mod pass;
 mod plan;
@@ -33,6 +34,8 @@ use crate::infer::{Evolved, evolve};
 use crate::input::{Input, Position, Span, Survey};
 use crate::{parquet, split};
 use pass::{Pass, State, Strand};
+
+const REPLACES_NOTHING: &str = "it has no rows, so it replaces nothing under replaceBy; to remove earlier rows, withdraw their deliveries with sluss skip --delivery";
 
 pub struct Job<'a> {
     pub input: &'a Input<'a>,
@@ -215,6 +218,9 @@ pub fn validate(job: &Job, mut at: Checkpoint) -> Result<Flow<Validated, Checkpo
                         evolved
                             .notices
                             .extend(split::note_empty_lists(sourcefile, empty_lists));
+                        if strand.totals.rows[0] == 0 && !sourcefile.replace_by.is_empty() {
+                            evolved.notices.push(REPLACES_NOTHING.to_owned());
+                        }
                         return Ok(Flow::Done(finish(pass, strand, evolved, &at)));
                     }
                 }

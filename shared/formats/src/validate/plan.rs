@@ -21,6 +21,8 @@ pub struct Plan {
     /// Whether it rests on every row. Until then a value that would change it ends the pass.
     pub is_settled: bool,
     pub excludes_fields: bool,
+    /// Whether a record may be replaced alone, so that none can keep its ancestors' lists for the others.
+    pub carries_lists: bool,
     /// The main table's columns that the file's name gives a value.
     pub name_parts: Vec<(usize, String)>,
 }

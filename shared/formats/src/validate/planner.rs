@@ -2,7 +2,7 @@
 
 use sluss_spec::DataType;
 use sluss_spec::contract::{Contract, Keys, Layout, Node, Role, Standing};
-use sluss_spec::definitions::{Level, Sourcefile};
+use sluss_spec::definitions::{Level, Sourcefile, TargetMethod};
 
 use super::objects::{Duty, ObjectField};
 use super::plan::{FieldPlan, Label, Plan, Route, Routes, TablePlan};
@@ -36,6 +36,8 @@ impl Plan {
                 json_columns: Vec::new(),
                 object_fields: Vec::new(),
                 is_settled,
+                carries_lists: sourcefile.target_method.is_some_and(TargetMethod::is_keyed)
+                    || !sourcefile.replace_by.is_empty(),
                 excludes_fields: contract.nodes.iter().any(Node::holds_excluded),
             },
         };

@@ -72,6 +72,9 @@ pub fn rejects(plan: &Plan, batch: &Batch) -> Vec<Reject> {
                 reason.push_str(&format!("; {path} {}", fault.reason));
             }
         }
+        if !batch.beside(record).is_empty() {
+            reason.push_str("; the lists beside the records are rejected with this first one");
+        }
         // An excluded field must not come back by way of the text around it.
         let bytes = batch.texts.get(first.cell);
         let may_be_json = matches!(bytes.trim_ascii(), [b'{' | b'[', ..]);

@@ -156,7 +156,7 @@ struct Checked {
 impl Worker<'_> {
     fn take(&mut self, mut batch: Batch) -> Result<(), Stop> {
         let plan = self.workshop.plan;
-        batch.fill_from_name();
+        batch.fill_from_name()?;
         for column in &plan.json_columns {
             column.sift(plan, &mut batch)?;
         }

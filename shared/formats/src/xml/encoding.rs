@@ -1,6 +1,6 @@
 //! The encoding that an XML declaration names.
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quick_xml::Reader;
 use quick_xml::events::Event;
 use sluss_spec::text::quoted;
@@ -29,4 +29,19 @@ pub fn declared(head: &[u8]) -> Result<Option<&'static Encoding>> {
     })?;
     // A declaration that could be read as it is cannot be in UTF-16, whatever it says.
     Ok(Some(encoding.output_encoding()))
+}
+
+/// The encoding of a text whose sourcefile has `set` one. A declaration goes first, but may be
+/// wrong. Text in another encoding is hardly ever valid UTF-8, so the bytes speak for or against that.
+pub fn reconciled(head: &[u8], set: &'static Encoding) -> &'static Encoding {
+    let Ok(Some(declared)) = declared(head) else {
+        return set;
+    };
+    // The head may end inside a character.
+    let is_utf8 = (str::from_utf8(head).err()).is_none_or(|error| error.error_len().is_none());
+    if declared == UTF_8 && !is_utf8 || set == UTF_8 && is_utf8 && declared.is_ascii_compatible() {
+        set
+    } else {
+        declared
+    }
 }

@@ -3,7 +3,7 @@
 //! XML does not say what is a value, an object or a list. The survey notes elements as they are,
 //! and the [`Outline`] reads that in the light of the contract.
 
-mod encoding;
+pub mod encoding;
 mod json;
 mod outline;
 mod reshape;
