@@ -93,3 +93,27 @@ fn a_repeat_can_be_replayed_under_a_method_that_makes_it_count() {
     project.sluss("replay shop.orders --delivery 3").succeeds();
     assert_eq!(project.orders(), json!([[1, "A"]]));
 }
+
+#[test]
+fn a_release_covers_only_what_the_hold_has_told() {
+    let project = Project::with_sourcefile(
+        "targetMethod: OVERWRITE\nonDrift: hold\nfields: [{ fieldKey: id, dataType: Integer }]",
+    );
+    let ids = String::from_iter((0..200).map(|id| format!("{id}\n")));
+    project.load("a.csv", format!("id\n{ids}")).succeeds();
+    project
+        .load("b.csv", "id,new\n1,a\nx,a\n")
+        .fails()
+        .says(&["new"]);
+    let both = [
+        "1 of 2 rows breaks",
+        "also: it would overwrite 200 rows with 1",
+    ];
+    project.sluss("release shop.orders").fails().says(&both);
+    assert_eq!(
+        project.rows("select count(*) from shop.orders"),
+        json!([[200]])
+    );
+    project.sluss("release shop.orders").succeeds();
+    assert_eq!(project.orders(), json!([[1]]));
+}

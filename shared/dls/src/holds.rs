@@ -4,11 +4,20 @@ use sluss_formats::Validated;
 use sluss_spec::Error;
 use sluss_spec::contract::rejects_table_name;
 use sluss_spec::definitions::Sourcefile;
-use sluss_spec::records::Delivery;
+use sluss_spec::records::{Delivery, Hold};
 use sluss_spec::text::{count, sql_name, thousands};
 
 /// A smaller table may shrink by any share, short of being emptied.
 const LEAST_GUARDED_ROWS: u64 = 100;
+
+/// Every reason is told, as one release covers them all.
+pub fn add(delivery: &mut Delivery, hold: Hold, reason: Error) {
+    delivery.holds.insert(hold);
+    delivery.problem = Some(match delivery.problem.take() {
+        Some(first) => first.detail(format!("also: {}", reason.message)),
+        None => reason,
+    });
+}
 
 pub fn for_rejects(
     delivery: &Delivery,

@@ -85,7 +85,10 @@ fn valid_from(fields: &[&Node]) -> Result<Option<i32>> {
         Some(other) => {
             let name = quoted(node.key());
             let message = format!("{name} is the validFrom, but its values make it a {other}");
-            let remedy = format!("give it a dataType, such as {}", DataType::Timestamp);
+            let remedy = format!(
+                "give it a dataType, such as {}, and a dateFormat if its dates leave doubt",
+                DataType::Timestamp
+            );
             Err(Error::data(message).remedy(remedy))
         }
     }

@@ -1,5 +1,7 @@
 //! Raw to Trusted and Profile.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sluss_formats::{Checkpoint, Input, Job, Validated, infer_contract, validate, validate_share};
@@ -7,7 +9,7 @@ use sluss_platform::{Deadline, Flow, ObjectInfo, Objects, Platform, Progress};
 use sluss_spec::contract::Contract;
 use sluss_spec::definitions::{About, Field, OnDrift, Sourcefile, TargetMethod};
 use sluss_spec::landing::Places;
-use sluss_spec::records::{Counts, DataFile, Delivery, Origin, Part, Zone, encode};
+use sluss_spec::records::{Counts, DataFile, Delivery, Hold, Origin, Part, Zone, encode};
 use sluss_spec::text::count;
 use sluss_spec::{ErrorKind, Result};
 use uuid::Uuid;
@@ -94,6 +96,7 @@ pub fn trust(
         trusted: None,
         profile: None,
         notices: Vec::new(),
+        holds: BTreeSet::new(),
         problem: None,
         ..job.delivery.clone()
     };
@@ -110,7 +113,8 @@ pub fn trust(
         Ok(Ok(validated)) => validated,
         Ok(Err(unfinished)) => return Ok(unfinished),
         Err(cause) if cause.kind == ErrorKind::Data => {
-            delivery.problem = Some(holds::for_content(&delivery, cause));
+            let reason = holds::for_content(&delivery, cause);
+            holds::add(&mut delivery, Hold::Content, reason);
             return Ok(Flow::Done(Trusted::Held(delivery)));
         }
         Err(error) => return Err(error),
@@ -147,19 +151,24 @@ pub fn trust(
             .map(|written| (written.table.name.clone(), written.rows()))
             .collect(),
     };
-    if !delivery.released {
-        let rows_before = job.rows_before.filter(|_| job.terms.overwrites_all());
-        let is_foreign = rows_before.is_some() && validated.shares_no_column;
-        delivery.problem = (is_foreign.then(|| holds::for_other_columns(&delivery)))
-            .or_else(|| holds::for_rejects(&delivery, job.terms.sourcefile, &validated))
-            .or_else(|| {
-                holds::for_shrinking(
-                    &delivery,
-                    job.terms.sourcefile,
-                    rows_before?,
-                    counts.accepted(),
-                )
-            });
+    let rows_before = job.rows_before.filter(|_| job.terms.overwrites_all());
+    let is_foreign = rows_before.is_some() && validated.shares_no_column;
+    let shrinking = |before| holds::for_shrinking(&delivery, sourcefile, before, counts.accepted());
+    let reasons = [
+        (
+            Hold::OtherColumns,
+            is_foreign.then(|| holds::for_other_columns(&delivery)),
+        ),
+        (
+            Hold::Rejects,
+            holds::for_rejects(&delivery, sourcefile, &validated),
+        ),
+        (Hold::Loss, rows_before.and_then(shrinking)),
+    ];
+    for (hold, reason) in reasons {
+        if let Some(reason) = reason.filter(|_| !delivery.released.contains(&hold)) {
+            holds::add(&mut delivery, hold, reason);
+        }
     }
     delivery.counts = Some(counts);
     let growth = validated.growth.filter(|_| delivery.problem.is_none());
@@ -199,7 +208,7 @@ fn with_validation<T>(platform: &Platform, job: &Trust, run: impl FnOnce(&Job) -
         ..
     } = *job;
     let mut sourcefile = terms.sourcefile.clone();
-    if delivery.released && sourcefile.on_drift == Some(OnDrift::Hold) {
+    if delivery.released.contains(&Hold::Content) && sourcefile.on_drift == Some(OnDrift::Hold) {
         sourcefile.on_drift = Some(OnDrift::Report);
     }
     run(&Job {

@@ -13,8 +13,10 @@ impl Pipeline {
         self.commit(|transaction| {
             let mut delivery = self.store.stored_delivery(source, id)?;
             match delivery.record.state {
-                DeliveryState::Held => delivery.record.released = true,
-                _ if delivery.record.released => return Ok(()),
+                DeliveryState::Held => {
+                    (delivery.record.released).append(&mut delivery.record.holds)
+                }
+                _ if !delivery.record.released.is_empty() => return Ok(()),
                 _ => {
                     return Err(refusal(
                         &delivery.record,
@@ -64,7 +66,7 @@ impl Pipeline {
                 _ => {}
             }
             delivery.record.state = DeliveryState::Skipped;
-            delivery.record.released = false;
+            delivery.record.released.clear();
             transaction.put_delivery(&delivery)?;
             transaction.add_work(&Work::behind(source, Task::Publish(id), position))
         })

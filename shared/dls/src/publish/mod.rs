@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use sluss_lake::diff::Verdict;
 use sluss_platform::{Deadline, Flow, Platform};
 use sluss_spec::contract::Contract;
-use sluss_spec::records::{Delivery, DeliveryId, DeliveryOrder, DeliveryState, TableSet};
+use sluss_spec::records::{Delivery, DeliveryId, DeliveryOrder, DeliveryState, Rule, TableSet};
 use sluss_spec::{Error, Result};
 
 use crate::matching::{continues, matching};
@@ -163,6 +163,10 @@ impl Whole {
             Some(draft) => draft,
             none => none.insert(start(job, &shelves, &contract, &deliveries)?),
         };
+        // A row that a later delivery of its group replaces counts as published.
+        let replaces_rows = matching
+            .as_ref()
+            .is_some_and(|matching| matching.rule != Rule::Changed);
         while let left @ [_, ..] = &deliveries[self.applied..] {
             let known_rows = matching.as_ref().map_or(0, |_| draft.rows());
             let group =
@@ -187,8 +191,10 @@ impl Whole {
                 return Ok(Advance::Ended(Published::Held(members[0].id, hold)));
             }
             for delivery in members {
-                let left_out = applied.left_out(&shelves, delivery.id);
-                self.revalidation.note_left_out(self.applied, left_out);
+                if members.len() == 1 || !replaces_rows {
+                    let left_out = applied.left_out(&shelves, delivery.id);
+                    self.revalidation.note_left_out(self.applied, left_out);
+                }
                 self.applied += 1;
             }
             self.group = None;

@@ -8,7 +8,7 @@ use sluss_dls::{Extent, Publication, Publish, Published, publish, publish_share}
 use sluss_platform::{Flow, Stage};
 use sluss_spec::definitions::{Sourcefile, TargetMethod};
 use sluss_spec::records::{
-    Accepted, Delivery, DeliveryId, DeliveryState, Location, SourceState, TableSet,
+    Accepted, Delivery, DeliveryId, DeliveryState, Hold, Location, SourceState, TableSet,
 };
 use sluss_spec::{Error, Result};
 
@@ -75,6 +75,7 @@ impl Step<'_> {
                 let mut held = self.store.stored_delivery(self.source, id)?;
                 if held.record.state == DeliveryState::Trusted {
                     (held.record.state, held.record.problem) = (DeliveryState::Held, Some(problem));
+                    held.record.holds.insert(Hold::Loss);
                 }
                 return self.start_over(|change| change.put_delivery(&held));
             }
@@ -231,7 +232,7 @@ impl Step<'_> {
         };
         let is_guarded = |member: &&Delivery| {
             member.state == DeliveryState::Trusted
-                && !member.released
+                && !member.released.contains(&Hold::Loss)
                 && may_delete(member, sourcefile, plan.method)
         };
         let progress = self.watch("to Published");

@@ -68,7 +68,7 @@ impl Step<'_> {
         let basis = Basis::of(&(
             &sourcefile,
             &source.record.contract,
-            delivery.record.released,
+            &delivery.record.released,
         ))?;
         if self.work.share.is_some() {
             return self.work_share(&basis, transaction, |share| {
@@ -84,7 +84,6 @@ impl Step<'_> {
         delivery.record = match trusted {
             Trusted::Held(held) => Delivery {
                 state: DeliveryState::Held,
-                released: false,
                 ..held
             },
             Trusted::Accepted(mut accepted, evolved) => {

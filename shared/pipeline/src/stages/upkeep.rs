@@ -59,9 +59,14 @@ impl Step<'_> {
         let soon = now + self.trusted_life()?.min(PAUSE);
         let due = upkeep.due.map_or(soon, |due| due.min(soon));
         upkeep.due = Some(due);
-        if due > now {
-            return Ok(());
+        if due <= now {
+            self.ask_for_upkeep(transaction)?;
         }
+        Ok(())
+    }
+
+    /// Behind all the work there is, so that none of that is paused with files that it has not committed.
+    fn ask_for_upkeep(&self, transaction: &mut Transaction) -> Result<()> {
         let position = self.store.last_delivery_id(self.source)?;
         transaction.add_work(&Work::behind(self.source, Task::Upkeep, position))
     }
@@ -80,15 +85,11 @@ impl Step<'_> {
             .into_iter()
             .flatten()
             .min();
-        let is_unfinished =
-            self.pipeline.deadline.has_passed() && next.is_some_and(|next| next <= now);
-        state.upkeep.due = next.map(|next| {
-            if is_unfinished {
-                now
-            } else {
-                next.max(now + PAUSE)
-            }
-        });
+        state.upkeep.due = next.map(|next| next.max(now + PAUSE));
+        // The deadline has cut it short.
+        if next.is_some_and(|next| next <= now) {
+            self.ask_for_upkeep(transaction)?;
+        }
         transaction.put_source(&source)
     }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use indexmap::IndexMap;
@@ -23,8 +24,9 @@ pub struct Delivery {
     /// A hash of a dropped file's bytes, by which a repeat is known.
     pub digest: Option<String>,
     pub state: DeliveryState,
-    /// Whether a user has let it past its rejects and holds.
-    pub released: bool,
+    /// What it is held for. A release covers these, which the user has been told of, and no others.
+    pub holds: BTreeSet<Hold>,
+    pub released: BTreeSet<Hold>,
     /// How often it has been validated.
     pub validations: u32,
     /// A hash of the sourcefile and method that it was last validated under.
@@ -57,7 +59,8 @@ impl Delivery {
             parts,
             digest: None,
             state: DeliveryState::Landed,
-            released: false,
+            holds: BTreeSet::new(),
+            released: BTreeSet::new(),
             validations: 0,
             terms: None,
             steps: Steps {
@@ -214,6 +217,17 @@ impl Display for DeliveryState {
             plain => f.write_str(&format!("{plain:?}").to_lowercase()),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Hold {
+    /// Validation could not go on. Of its causes, a release helps only with drift.
+    Content,
+    OtherColumns,
+    Rejects,
+    /// It takes too many rows out of the table.
+    Loss,
 }
 
 /// When the delivery reached each zone.

@@ -8,7 +8,9 @@ mod revision;
 mod run;
 mod source;
 
-pub use delivery::{Counts, Delivery, DeliveryId, DeliveryState, Origin, Part, RawFile, Steps};
+pub use delivery::{
+    Counts, Delivery, DeliveryId, DeliveryState, Hold, Origin, Part, RawFile, Steps,
+};
 pub use location::{Location, Zone};
 pub use matching::{DeliveryOrder, Matching, Rule};
 pub use profile::{ColumnProfile, CommonValue, Lengths, Profile, TableProfile, ValueProfile};
