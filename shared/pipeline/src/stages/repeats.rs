@@ -9,6 +9,13 @@ use super::Step;
 use crate::decisions::try_again;
 use crate::store::{Stored, Transaction, keys};
 
+/// A file is seldom admitted later than so many that were written after it.
+const MOST_OVERTAKING: usize = 10;
+
+fn order_matters(method: TargetMethod) -> bool {
+    method.is_keyed() || method == TargetMethod::Overwrite
+}
+
 impl Step<'_> {
     /// Says so if the file is a repeat, and else makes it the last one of its name. Repeating a
     /// file that is held or has failed is a way to try that one again.
@@ -22,7 +29,7 @@ impl Step<'_> {
         let Some(digest) = &delivery.digest else {
             return Ok(None);
         };
-        let order_matters = method.is_keyed() || method == TargetMethod::Overwrite;
+        let order_matters = order_matters(method);
         let key = keys::file_name(self.source, &delivery.name);
         let content_key = keys::file_content(self.source, &delivery.name, digest);
         let last = self.store.get::<DeliveryId>(&key)?.map(|last| last.record);
@@ -52,6 +59,30 @@ impl Step<'_> {
             transaction.put(content_key, Expect::Anything, &delivery.id)?;
         }
         Ok(None)
+    }
+
+    /// A file that was written after `late`, but admitted before it, may be no repeat after all.
+    pub(super) fn reconsider_repeats(
+        &self,
+        late: &Delivery,
+        method: TargetMethod,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        if !order_matters(method) {
+            return Ok(());
+        }
+        for id in (1..late.id).rev().take(MOST_OVERTAKING) {
+            let other = self.store.stored_delivery(self.source, id)?;
+            if !late.is_older_than(&other.record) {
+                break;
+            }
+            if let DeliveryState::Repeat { of } = other.record.state
+                && self.store.delivery(self.source, of)?.is_older_than(late)
+            {
+                try_again(transaction, other)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether a later delivery than `of` has changed the tables, or may yet do so ahead of `own`.

@@ -94,6 +94,7 @@ impl Step<'_> {
                 let mut delivery = id;
                 // Before superseding, which has the last word on a delivery that is both.
                 self.wake_first_waiting(&mut source.record, transaction)?;
+                self.reconsider_repeats(&accepted, method, transaction)?;
                 if overwrites_all {
                     self.supersede_before(&accepted, transaction)?;
                 } else if let Some(newest) = newest {

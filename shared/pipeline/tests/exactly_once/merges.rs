@@ -180,3 +180,18 @@ fn more_keys_than_one_bucket_holds_merge_through_scratch() {
         ["a|500|0", "b|1099499|500", "c|1|777"]
     );
 }
+
+#[test]
+fn a_repeat_counts_after_all_when_a_late_delivery_comes_between() {
+    let world = keyed("LATEST VERSION");
+    world.deliver("a.csv", "id,v\n1,A\n");
+    let between = next_slot(&world);
+    next_slot(&world);
+    world.deliver("a.csv", "id,v\n1,A\n");
+    world.run(&world.pipeline());
+    assert_eq!(world.states(), ["published", "repeat"]);
+
+    world.deliver_extract(between, &[Row::marked("change", 1, "B")]);
+    world.run(&world.pipeline());
+    assert_eq!(world.query("select v from shop.orders"), ["A"]);
+}
