@@ -66,7 +66,9 @@ fn a_file_whose_event_was_lost_is_found_in_landing_once() {
     assert_eq!(rig.published_rows("files"), 2);
     let store = rig.pipeline.store();
     assert_eq!(store.deliveries(&id("files")).unwrap().len(), 1);
-    assert_eq!(store.sources().unwrap().len(), 1);
+    let sources = store.sources().unwrap();
+    let names = Vec::from_iter(sources.iter().map(|state| state.source.to_string()));
+    assert_eq!(names, ["shop.files", "sluss.unmatched"]);
 }
 
 /// Counts requests, and allows no write.
