@@ -8,8 +8,6 @@ from inputs import psql
 from process import BenchError, Command, output, script
 from tables import Table, literal, read_orders
 
-ZONES = ("raw", "trusted", "profile", "published")
-
 
 @dataclass(frozen=True)
 class Digest:
@@ -33,14 +31,14 @@ def source_digest(table: Table, data: Path) -> Digest:
     return run_digest(f"reading the source of {table.name}", command)
 
 
-def check_sluss(sluss: Path, project: Path, expected: Expected) -> None:
+def check_sluss(sluss: Path, project: Path, expected: Expected, zones: tuple[str, ...]) -> None:
     for table, right in expected:
         sql = table.digest(table.loaded)
         command: Command = [sluss, "-C", project, "query", "--format", "json", sql]
         found = run_digest(f"querying bench.{table.name}", command)
         if found != right:
             raise BenchError(f"Sluss's bench.{table.name} has {found}, but its source has {right}")
-    for zone in ZONES:
+    for zone in zones:
         if not any(path.is_file() for path in (project / ".sluss" / zone).rglob("*")):
             raise BenchError(f"Sluss wrote no file to the zone {zone}")
 

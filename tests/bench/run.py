@@ -72,7 +72,7 @@ def run_workload(
                     measure(f"{label}, {earlier.name}", earlier.commands(sluss, data)[tool], folder)
                 measured = measure(label, command, folder)
                 if tool == SLUSS:
-                    check_sluss(sluss, folder, expected)
+                    check_sluss(sluss, folder, expected, workload.zones)
                 if workload.has_copy:
                     check_copy(tool, os.environ["BENCH_URL"], folder, data, expected)
                 elif tool == DLT:

@@ -73,6 +73,8 @@ class Workload:
     action: tuple[str, ...] = ("run",)
     """Sluss's command when there is no file."""
     settings: str | None = None
+    zones: tuple[str, ...] = ("raw", "trusted", "profile", "published")
+    """Those in which Sluss must have left files."""
 
     def commands(self, sluss: Path, data: Path) -> dict[str, Command]:
         """Each tool's command, to run in a fresh folder."""
@@ -162,7 +164,12 @@ REPLAY = Workload(
     after=(CSV, MERGE),
     action=("replay", "bench.orders"),
 )
-REPLAY_RAW = replace(REPLAY, name="replay-raw", settings="keepDataInTrustedForDays: 0\n")
+REPLAY_RAW = replace(
+    REPLAY,
+    name="replay-raw",
+    settings="keepDataInTrustedForDays: 0\n",
+    zones=("raw", "profile", "published"),
+)
 
 LOADS = (POSTGRES, CSV, NESTED, XML, DOCUMENT, XLSX, WIDE_CSV, SMALL)
 WORKLOADS = {workload.name: workload for workload in (*LOADS, COPY, MERGE, REPLAY, REPLAY_RAW)}
