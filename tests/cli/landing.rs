@@ -270,3 +270,34 @@ fn raw_is_compressed_at_its_level_and_a_gzip_is_stored_as_it_is() {
     assert!(stored(9, &file).len() < stored(1, &file).len());
     assert!(stored(9, &gzip(&file)) == gzip(&file));
 }
+
+#[test]
+fn several_exports_feed_one_source_by_its_pattern() {
+    let project = Project::new();
+    project.database().run(
+        "create table orders (id int primary key); insert into orders values (1);
+         create table orders_no (id int primary key); insert into orders_no values (2);
+         create table other (id int primary key); insert into other values (3);",
+    );
+    project.export("orders_no", "");
+    project.export("other", "");
+    for method in ["", "targetMethod: OVERWRITE"] {
+        project.sourcefile(&format!("filenamePattern: orders_\n{method}"));
+        project
+            .sluss("run")
+            .refuses_to_start()
+            .says(&["both feed this source"]);
+    }
+    project.sourcefile("filenamePattern: orders_\ntargetMethod: LATEST VERSION");
+    project.sluss("run").succeeds();
+    project.database().run("insert into orders_no values (4)");
+    project
+        .sluss("run shop.orders_no")
+        .succeeds()
+        .prints(&["shop.orders: delivery 3"]);
+    assert_eq!(project.table_names(), ["shop.orders", "shop.other"]);
+    assert_eq!(
+        project.rows("select id from shop.orders order by id"),
+        json!([[1], [2], [4]])
+    );
+}

@@ -1,6 +1,6 @@
 //! The operations on exports' runs and schedules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use sluss_pipeline::{Request, Requested};
@@ -148,9 +148,17 @@ impl Project {
     ) -> Result<Outcome> {
         let mut exports: Vec<SourceId> = requested.iter().map(|(one, _)| one.clone()).collect();
         exports.dedup();
-        let copy_problems = self.see_through(&exports)?;
+        let mut copy_problems = self.see_through(&exports)?;
 
         let store = self.pipeline.store();
+        let mut fed = BTreeSet::new();
+        for (export, requested) in requested {
+            fed.insert(store.run(export, requested.run())?.source);
+        }
+        fed.retain(|source| !exports.contains(source));
+        if !fed.is_empty() {
+            copy_problems.extend(self.see_through(&Vec::from_iter(fed))?);
+        }
         let mut outcome = Outcome {
             notices,
             copy_problems,
@@ -160,7 +168,7 @@ impl Project {
             let run = store.run(export, requested.run())?;
             let delivery = run
                 .delivery
-                .map(|id| store.delivery(export, id))
+                .map(|id| store.delivery(&run.source, id))
                 .transpose()?;
             if let Requested::Delivered(_) = requested {
                 outcome.notices.push(format!(

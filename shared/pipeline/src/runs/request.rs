@@ -79,7 +79,8 @@ impl Pipeline {
         };
         // It could not see the rows that have come since.
         let was_early = run.requested_at < slot && slot <= self.platform.clock.now();
-        let is_withdrawn = self.store.delivery(export, delivery)?.state == DeliveryState::Skipped;
+        let is_withdrawn =
+            self.store.delivery(&run.source, delivery)?.state == DeliveryState::Skipped;
         Ok((!was_early && !is_withdrawn).then_some(Requested::Delivered(run.id)))
     }
 
@@ -101,6 +102,7 @@ impl Pipeline {
             finished_at: None,
             rows: None,
             delivery: None,
+            source: export.clone(),
             was_split: false,
             problem: None,
         };

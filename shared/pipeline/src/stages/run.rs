@@ -90,7 +90,9 @@ impl Step<'_> {
                 slot: run.record.slot,
                 partial: is_partial,
             };
-            let id = (self.pipeline).add_delivery(transaction, self.source, name, origin, parts)?;
+            let source = self.store.claims()?.fed_by(self.source);
+            let id = (self.pipeline).add_delivery(transaction, &source, name, origin, parts)?;
+            run.record.source = source;
             run.record.delivery = Some(id);
         }
         run.record.state = RunState::Succeeded;

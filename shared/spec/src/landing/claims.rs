@@ -88,6 +88,24 @@ impl Claims {
         })
     }
 
+    /// The source that an export delivers to: its own, unless that has no sourcefile and another
+    /// of its system has a `filenamePattern` for it.
+    pub fn fed_by(&self, export: &SourceId) -> SourceId {
+        if self.sourcefiles.iter().any(|(source, _)| source == export) {
+            return export.clone();
+        }
+        let start = format!("{}_", export.name);
+        let matching = self.sourcefiles.iter().filter_map(|(source, claim)| {
+            let pattern = (claim.pattern.as_ref()).filter(|_| claim.folder.is_none())?;
+            // A pattern such as `*` or `{shop}_` is meant for files, and would take every export.
+            let is_match = source.system == export.system
+                && pattern.length().0 > 1
+                && pattern.read(&start).is_some();
+            is_match.then(|| (pattern.length(), source))
+        });
+        matching.max().map_or(export, |(_, source)| source).clone()
+    }
+
     fn defines(&self, source: &SourceId) -> bool {
         self.exports.contains(source) || self.sourcefiles.iter().any(|(own, _)| own == source)
     }

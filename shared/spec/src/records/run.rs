@@ -25,6 +25,8 @@ pub struct Run {
     pub rows: Option<u64>,
     /// A partial run with no rows succeeds without one.
     pub delivery: Option<DeliveryId>,
+    /// Whose delivery that is.
+    pub source: SourceId,
     /// Whether it was too long for one invocation, and read by key instead of from one snapshot.
     pub was_split: bool,
     pub problem: Option<Error>,

@@ -1,28 +1,86 @@
 //! Refuses a write method that would lose rows.
 
-use super::exports::partial_at;
+use std::collections::HashMap;
+
+use super::exports::{Exports, partial_at};
 use super::fields::{Branch, Branches, is_marked, level_of};
-use crate::DataType;
+use super::project::source;
 use crate::definitions::Problem;
 use crate::definitions::field_tree::branches;
 use crate::definitions::read::checked::Checked;
+use crate::landing::{Claim, Claims};
+use crate::{DataType, SourceId};
 
-/// `export` is the one that feeds the source, if any.
-pub fn check_method(sourcefile: &Checked, export: Option<&Checked>, problems: &mut Vec<Problem>) {
+pub fn check_methods<'c, 'a: 'c>(
+    sourcefiles: impl Iterator<Item = &'c Checked<'a>>,
+    exports: &Exports,
+    problems: &mut Vec<Problem>,
+) {
+    let id = |sourcefile: &Checked| {
+        source(sourcefile, "sourceFilename")?
+            .parse::<SourceId>()
+            .ok()
+    };
+    let claim = |sourcefile: &Checked| Claim {
+        pattern: sourcefile
+            .text("filenamePattern")
+            .and_then(|text| text.parse().ok()),
+        folder: sourcefile
+            .text("landingZonePath")
+            .and_then(|text| text.parse().ok()),
+    };
+    let sourcefiles: Vec<_> = sourcefiles.collect();
+    let claims = Claims {
+        sourcefiles: sourcefiles
+            .iter()
+            .filter_map(|one| Some((id(one)?, claim(one))))
+            .collect(),
+        exports: Vec::new(),
+    };
+    let mut feeders: HashMap<SourceId, Vec<&Checked>> = HashMap::new();
+    for (name, export) in exports {
+        if let Ok(name) = name.parse() {
+            feeders
+                .entry(claims.fed_by(&name))
+                .or_default()
+                .push(export);
+        }
+    }
+    for sourcefile in sourcefiles {
+        let exports = id(sourcefile).and_then(|source| feeders.get(&source));
+        check_method(sourcefile, exports.map_or(&[], Vec::as_slice), problems);
+    }
+}
+
+/// `exports` are those that feed the source.
+fn check_method(sourcefile: &Checked, exports: &[&Checked], problems: &mut Vec<Problem>) {
     let at = sourcefile.place_of("targetMethod");
     let is_by_part = !sourcefile.items("replaceBy").is_empty();
     let method = sourcefile.text("targetMethod");
     let fields = branches(sourcefile.items("fields"));
+    let is_misspelt = method.is_none() && sourcefile.get("targetMethod").is_some();
+    let has_complete = exports.iter().any(|export| partial_at(export).is_none());
+    let overwrites =
+        !is_by_part && !is_misspelt && method.map_or(has_complete, |name| name == "OVERWRITE");
     match method {
         // An export brings its table's primary key.
         Some(method @ ("LATEST VERSION" | "CHANGES ONLY"))
-            if export.is_none() && !has_key(&fields) =>
+            if exports.is_empty() && !has_key(&fields) =>
         {
             let remedy = "give keyOrder to the key's fields, or use APPEND";
             problems.push(at.problem(format!("{method} needs a key"), remedy));
         }
-        Some("OVERWRITE") if !is_by_part => {
-            if let Some(clause) = export.and_then(partial_at) {
+        Some("OVERWRITE") | None if overwrites && exports.len() > 1 => {
+            let (first, second) = (exports[0].at, exports[1].at);
+            let message = format!(
+                "OVERWRITE would lose rows, as the exports at {first} and {second} both feed this source"
+            );
+            let remedy =
+                "set another targetMethod, such as LATEST VERSION, or OVERWRITE with replaceBy";
+            problems.push(at.problem(message, remedy));
+        }
+        Some("OVERWRITE") if overwrites => {
+            if let Some(clause) = exports.first().copied().and_then(partial_at) {
                 let message = format!(
                     "OVERWRITE would lose rows, as the export selects by a time token at {clause}"
                 );
@@ -33,7 +91,6 @@ pub fn check_method(sourcefile: &Checked, export: Option<&Checked>, problems: &m
         }
         _ => {}
     }
-    let is_misspelt = method.is_none() && sourcefile.get("targetMethod").is_some();
     if is_by_part && method != Some("OVERWRITE") && !is_misspelt {
         let (message, remedy) = (
             "replaceBy goes with OVERWRITE",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::exports::{Exports, check_after, check_schedule};
 use super::fields::check_fields;
 use super::landing::check_claims;
-use super::methods::check_method;
+use super::methods::check_methods;
 use crate::definitions::read::checked::Checked;
 use crate::definitions::read::suggest;
 use crate::definitions::{Problem, Settings};
@@ -75,11 +75,7 @@ impl<'a> Project<'a> {
             }
         }
         check_after(&exports, all_are_known, problems);
-        for sourcefile in self.of_kind("sourcefile") {
-            let name = source(sourcefile, "sourceFilename");
-            let export = name.and_then(|name| exports.get(&name).copied());
-            check_method(sourcefile, export, problems);
-        }
+        check_methods(self.of_kind("sourcefile"), &exports, problems);
     }
 
     fn check_landing(&self, problems: &mut Vec<Problem>) {
@@ -131,7 +127,7 @@ fn id(kind: &str, definition: &Checked) -> Option<String> {
     Some(format!("{kind} {name}"))
 }
 
-fn source(definition: &Checked, name_key: &str) -> Option<String> {
+pub(super) fn source(definition: &Checked, name_key: &str) -> Option<String> {
     let (system, name) = (definition.text("system")?, definition.text(name_key)?);
     Some(format!("{system}.{name}"))
 }
