@@ -71,6 +71,7 @@ impl Step<'_> {
         if !order_matters(method) {
             return Ok(());
         }
+        let mut first = None;
         for id in (1..late.id).rev().take(MOST_OVERTAKING) {
             let other = self.store.stored_delivery(self.source, id)?;
             if !late.is_older_than(&other.record) {
@@ -79,10 +80,11 @@ impl Step<'_> {
             if let DeliveryState::Repeat { of } = other.record.state
                 && self.store.delivery(self.source, of)?.is_older_than(late)
             {
-                try_again(transaction, other)?;
+                first = Some(other);
             }
         }
-        Ok(())
+        // Any after it repeat that one.
+        first.map_or(Ok(()), |first| try_again(transaction, first))
     }
 
     /// Whether a later delivery than `of` has changed the tables, or may yet do so ahead of `own`.

@@ -33,6 +33,8 @@ struct Delivered {
     file: Option<(String, String)>,
     rows: Vec<Row>,
     counts: bool,
+    /// The slot of the file that it repeats.
+    repeats: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy)]
@@ -116,11 +118,26 @@ impl Model {
             old.counts && names.is_some_and(|(old, new)| old.0 == new.0)
         });
         let only_adds = matches!(self.method, Method::Transaction | Method::Append);
-        let is_repeat =
-            namesake.is_some_and(|old| only_adds || self.counting().all(|any| any.id <= old.id));
+        let is_later = |any: &Delivered, old: &Delivered| match self.method {
+            Method::Overwrite => any.slot > old.slot,
+            _ => any.id > old.id,
+        };
+        let repeated =
+            namesake.filter(|old| only_adds || !self.counting().any(|any| is_later(any, old)));
+        new.repeats = repeated.map(|old| old.slot);
         let is_superseded =
             self.method == Method::Overwrite && self.counting().any(|old| old.slot > new.slot);
-        new.counts &= !is_repeat && !is_superseded;
+        new.counts &= new.repeats.is_none() && !is_superseded;
+        // A late delivery can come between a file and its repeat.
+        let overtaking = self
+            .deliveries
+            .iter_mut()
+            .rev()
+            .take_while(|old| old.slot > new.slot);
+        let parted = overtaking.filter(|old| old.repeats.is_some_and(|of| of < new.slot));
+        if let Some(first) = parted.last().filter(|_| new.counts && !only_adds) {
+            (first.counts, first.repeats) = (true, None);
+        }
         self.deliveries.push(new);
     }
 }
@@ -222,6 +239,7 @@ impl Campaign {
             file,
             rows,
             counts: true,
+            repeats: None,
         });
         id
     }
